@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt
+# On an NVIDIA host, add GPU=1. ONNX Runtime's GPU and CPU packages cannot share a .venv.
+KIND := $(if $(GPU),gpu,cpu)
+
+.PHONY: serve install lint test test-gpu
+
+serve: .venv/serves-$(KIND)
+	$(BIN)/icfusion serve $(ARGS)
+
+install: .venv/tests-$(KIND)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/pytest $(ARGS)
+
+test-gpu:
+	$(MAKE) install GPU=1
+	PYTHON=$(BIN)/python benchmarks/on_gpu.sh
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/serves-$(KIND): pyproject.toml constraints.txt | $(BIN)/python
+	$(if $(GPU),$(BIN)/python -m pip uninstall --quiet --yes onnxruntime)
+	$(INSTALL) -e ".$(if $(GPU),[gpu])"
+	touch $@
+
+.venv/tests-$(KIND): .venv/serves-$(KIND)
+	$(INSTALL) -e ".[dev,$(if $(GPU),gpu,onnxruntime)]" -e clients/python
+	touch $@

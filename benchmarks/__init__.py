@@ -1,0 +1,1 @@
+"""Speed and accuracy, each beside its peers. Run a module with `python -m benchmarks.NAME`."""

@@ -1,0 +1,72 @@
+"""An INT8 model file: calibrated on a data set, and accepted only if it scores well on it."""
+
+import logging
+from dataclasses import dataclass, replace
+
+import onnx
+
+from icfusion import Detector
+from icfusion.errors import DatasetError, ModelError
+from icfusion.frames import prepare
+from icfusion.runtime.engine import Precision
+from icfusion.runtime.graphs import widen_weights
+from icfusion.runtime.loading import load_model
+from icfusion.runtime.model_file import Metadata, ModelFile, pack
+from icfusion.runtime.probe import deviation
+from icfusion_export.qdq import insert_qdq
+from icfusion_export.running import run_graph
+from icfusion_model.data.dataset import Dataset
+from icfusion_model.evaluation import find_all, local
+from icfusion_model.metrics import Found, loss_interval, score
+
+log = logging.getLogger(__name__)
+
+_CALIBRATION_PAIRS = 32
+_MARGIN = 2.0
+
+
+@dataclass(frozen=True)
+class Int8:
+    dataset: Dataset
+    accepted_loss: float = 1.0
+    """In points of mAP."""
+
+    def for_labels(self, labels: tuple[str, ...]) -> "Int8":
+        if not self.dataset.used_labels:
+            raise DatasetError("--int8 needs pairs with boxes, to measure what quantising costs")
+        return replace(self, dataset=self.dataset.in_terms_of(labels))
+
+
+def quantised(model: onnx.ModelProto, metadata: Metadata, settings: Int8) -> ModelFile:
+    dataset, spec, probe = settings.dataset, metadata.description.input, metadata.probe
+    log.info("Scoring FP32")
+    before = _found(pack(model, metadata), dataset)
+
+    log.info("Calibrating")
+    chosen = dataset.examples[:: max(1, len(dataset.examples) // _CALIBRATION_PAIRS)]
+    pairs = (prepare(example.rgb, example.ir, spec, dataset.profile) for example in chosen)
+    model = insert_qdq(widen_weights(model), ((pair.rgb, pair.ir) for pair in pairs))
+
+    # One value rounded the other way sends INT8 engines apart, about as far as each is from FP32.
+    noise = deviation(run_graph(model, *probe.frames()), probe.answer())
+    tolerance = max(_MARGIN * noise, probe.tolerances["bf16"])
+    probe = probe.model_copy(update={"tolerances": {"int8": tolerance}})
+    packed = pack(model, metadata.model_copy(update={"quantised": True, "probe": probe}))
+
+    log.info("Scoring INT8")
+    after = _found(packed, dataset)
+    full, reduced = (score(dataset, found).summary()["mAP"] for found in (before, after))
+    low, high = loss_interval(dataset, before, after) if full > 0 else (0.0, 0.0)
+    verdict = (
+        f"mAP is {full:.2f} in FP32 and {reduced:.2f} in INT8: a loss of {full - reduced:.2f} "
+        f"(95% interval {low:.2f} to {high:.2f})"
+    )
+    if full - reduced > settings.accepted_loss:
+        raise ModelError(f"{verdict}. To write the file anyway, raise --accept-loss")
+    log.info("%s", verdict)
+    return packed
+
+
+def _found(model: ModelFile, dataset: Dataset) -> list[Found]:
+    precision: Precision = "int8" if model.metadata.quantised else "fp32"
+    return find_all(local(Detector(load_model(model, "openvino", precision))), dataset)

@@ -1,0 +1,1 @@
+"""IC-Fusion in PyTorch: the network, its data, training and evaluation."""

@@ -1,0 +1,1 @@
+"""Labelled pairs: reading them, and turning them into training batches."""

@@ -1,0 +1,15 @@
+"""Object detection for RGB + thermal cameras."""
+
+import os
+
+# These report to their makers by default, and read the switch once, when they are imported.
+os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+from icfusion.detector import Detector
+from icfusion.errors import IcfusionError, InputError
+from icfusion.results import Detection, Result
+
+__version__ = "0.1.0"
+__all__ = ["Detection", "Detector", "IcfusionError", "InputError", "Result"]

@@ -1,0 +1,42 @@
+"""The answer to `GET /model`."""
+
+from pydantic import BaseModel, Field
+
+from icfusion.frames import InputSpec
+from icfusion.runtime.engine import Backend, Precision
+from icfusion.runtime.loading import LoadedModel
+
+
+class SelfCheck(BaseModel):
+    passed: bool
+    deviation: float
+    tolerance: float
+
+
+class ModelInfo(BaseModel):
+    name: str
+    id: str
+    labels: tuple[str, ...]
+    threshold: float
+    input: InputSpec
+    provenance: dict[str, str]
+    backend: Backend
+    device: str
+    precision: Precision
+    self_check: SelfCheck
+    fallbacks: tuple[str, ...] = Field(description="The faster back ends that failed, and why.")
+
+    @classmethod
+    def of(cls, model: LoadedModel) -> "ModelInfo":
+        check = SelfCheck(
+            passed=model.deviation <= model.tolerance,
+            deviation=model.deviation,
+            tolerance=model.tolerance,
+        )
+        return cls(
+            **dict(model.description),
+            **model.choice._asdict(),
+            id=model.id,
+            self_check=check,
+            fallbacks=model.fallbacks,
+        )

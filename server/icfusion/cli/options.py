@@ -1,0 +1,81 @@
+"""Options that several commands share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from icfusion.errors import ConfigError
+from icfusion.frames import Profile, load_cameras
+from icfusion.runtime import engine
+from icfusion.runtime.loading import LoadedModel, load_model
+from icfusion.runtime.model_file import is_checkpoint
+
+Model = Annotated[
+    Path | None, Option(envvar="ICFUSION_MODEL", help="A model file. By default, the starter.")
+]
+Backend = Annotated[engine.Backend, Option(envvar="ICFUSION_BACKEND", help="What runs the model.")]
+Precision = Annotated[
+    engine.Precision, Option(envvar="ICFUSION_PRECISION", help="By default, the fastest sound one.")
+]
+Labels = Annotated[
+    str | None, Option(envvar="ICFUSION_LABELS", help="Class names in order, separated by commas.")
+]
+Device = Annotated[str | None, Option(envvar="ICFUSION_DEVICE", help="cpu, cuda or cuda:N.")]
+Cameras = Annotated[
+    Path | None, Option(envvar="ICFUSION_CAMERAS", help="A TOML file of camera profiles.")
+]
+Camera = Annotated[str | None, Option(help="The camera's name in the cameras file.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Ignore = Annotated[str | None, Option(help="Classes to drop from the data, separated by commas.")]
+SkipFaults = Annotated[
+    bool, Option("--skip-faults", help="Report faulty frames and go on without them.")
+]
+MoreBoxes = Annotated[
+    Path | None, Option(help="A second labelling (COCO), whose extra objects are added.")
+]
+
+
+def names(text: str | None) -> list[str] | None:
+    return None if text is None else [name.strip() for name in text.split(",")]
+
+
+def load(
+    model: Path | None,
+    backend: engine.Backend,
+    precision: engine.Precision,
+    device: str | None,
+    labels: str | None = None,
+) -> LoadedModel:
+    """A model file on its back end, or a checkpoint on PyTorch."""
+    if backend == "torch" or (backend == "auto" and model and is_checkpoint(model)):
+        with needing("train"):
+            from icfusion_model.torch_engine import load_torch_model
+        return load_torch_model(model, precision, device, names(labels))
+    if labels:
+        raise ConfigError("--labels is for checkpoints: a model file holds its own")
+    return load_model(model, backend, precision, device)
+
+
+def profile_of(cameras: Path | None, camera: str | None) -> Profile:
+    if camera is None:
+        return Profile()
+    if cameras is None:
+        raise ConfigError("--camera needs the file of profiles, given with --cameras")
+    profiles = load_cameras(cameras)
+    if camera not in profiles:
+        raise ConfigError(f"{cameras} has no camera {camera!r}")
+    return profiles[camera]
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """For the imports of a command that the plain install cannot run."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ConfigError(
+            f"this needs {error.name}. Install icfusion with its `{extra}` extra"
+        ) from error

@@ -1,0 +1,63 @@
+"""Boxes drawn on frames."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from icfusion.frames import Profile, Source
+from icfusion.frames.viewing import picture_of
+from icfusion.results import Result
+
+_COLOURS = ("#2ecc71", "#4dabf7", "#ffd60a", "#ff8787", "#da77f2", "#ffa94d", "#66d9e8")
+_WIDTHS = (640, 1280)
+
+
+class Mark(NamedTuple):
+    corners: Sequence[float]
+    """As fractions of the frame."""
+    text: str
+    colour: str
+
+
+def draw(result: Result, rgb: Source | None, ir: Source | None, profile: Profile) -> Image.Image:
+    """The working sensors' frames side by side, each with its boxes."""
+    panels = []
+    width = int(np.clip(max(sensor.width or 0 for sensor in result.sensors.values()), *_WIDTHS))
+    for name, sensor in result.sensors.items():
+        source = rgb if name == "rgb" else ir
+        if source is None or sensor.status == "blank":
+            continue
+        size = np.array([sensor.width, sensor.height] * 2)
+        marks = [
+            Mark(box / size, f"{hit.label} {hit.score:.2f}", _COLOURS[hit.class_id % len(_COLOURS)])
+            for hit in reversed(result.detections)
+            if (box := hit.box if name == "rgb" else hit.ir_box)
+        ]
+        panels.append(marked(picture_of(source, name, width, profile), marks))
+    return side_by_side(panels)
+
+
+def marked(picture: NDArray[np.uint8], marks: Sequence[Mark]) -> Image.Image:
+    image = Image.fromarray(picture).convert("RGB")
+    pen, font = ImageDraw.Draw(image), ImageFont.load_default(max(11, image.width // 50))
+    for mark in marks:
+        x1, y1, x2, y2 = np.multiply(mark.corners, image.size * 2).tolist()
+        pen.rectangle((x1, y1, x2, y2), outline=mark.colour, width=max(1, image.width // 320))
+        if mark.text:
+            _, _, width, height = pen.textbbox((2, 1), mark.text, font)
+            x, y = min(x1, image.width - width - 2), max(y1 - height - 1, 0)
+            pen.rectangle((x, y, x + width + 2, y + height + 1), mark.colour)
+            pen.text((x + 2, y), mark.text, "black", font)
+    return image
+
+
+def side_by_side(panels: Sequence[Image.Image]) -> Image.Image:
+    sheet = Image.new("RGB", (sum(p.width for p in panels), max(p.height for p in panels)))
+    left = 0
+    for panel in panels:
+        sheet.paste(panel, (left, 0))
+        left += panel.width
+    return sheet

@@ -1,0 +1,49 @@
+"""Every error that icfusion raises on purpose. Each message names the cause."""
+
+
+class IcfusionError(Exception):
+    """The root of the tree."""
+
+
+class InputError(IcfusionError):
+    """A frame or an option is unusable; `field` says which."""
+
+    def __init__(self, field: str, cause: str) -> None:
+        super().__init__(field, cause)
+        self.field = field
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.cause}"
+
+
+class TooLargeError(InputError):
+    """An input is over a stated limit."""
+
+
+class UnknownCameraError(InputError):
+    """The cameras file has no camera of this name."""
+
+
+class ConfigError(IcfusionError):
+    """A setting, a cameras file or a recipe is wrong."""
+
+
+class CalibrationError(IcfusionError):
+    """The frames or points do not settle the alignment."""
+
+
+class DatasetError(IcfusionError):
+    """A data set cannot be read as it is."""
+
+
+class ModelError(IcfusionError):
+    """A model file or a checkpoint is missing, damaged or of the wrong kind."""
+
+
+class BackendError(IcfusionError):
+    """A back end cannot run here, or failed while running."""
+
+
+class SelfCheckError(BackendError):
+    """An engine runs, but its numbers are wrong."""

@@ -1,0 +1,17 @@
+"""From bytes to an aligned, scaled pair: decoding, false colour, sensor health, camera profiles."""
+
+from icfusion.frames.decode import Frame, Source, open_frame
+from icfusion.frames.prepare import Pair, prepare
+from icfusion.frames.profile import Profile, load_cameras
+from icfusion.frames.spec import InputSpec
+
+__all__ = [
+    "Frame",
+    "InputSpec",
+    "Pair",
+    "Profile",
+    "Source",
+    "load_cameras",
+    "open_frame",
+    "prepare",
+]

@@ -1,0 +1,43 @@
+"""Colour frames of any depth to 8 bits, and how much colour they hold."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from icfusion.frames.decode import Picture, Pixels
+
+_JPEG_TINT = 2.5
+
+
+def to_8_bit_colour(pixels: Pixels) -> Picture:
+    """Floats up to 1 are fractions. Otherwise the peak gives the depth: 8, 10, 12... bits."""
+    if pixels.dtype == np.uint8:
+        return pixels
+    with np.errstate(over="ignore"):
+        values = np.nan_to_num(pixels.astype(np.float32), copy=False, posinf=0, neginf=0)
+    peak = float(values.max())
+    if pixels.dtype.kind == "f" and peak < 2:  # resampling overshoots a little
+        full_scale = 1.0
+    else:
+        full_scale = 4.0 ** math.ceil(math.log(max(peak, 256), 4) - 1e-9) - 1
+    values *= 255 / full_scale
+    return values.clip(0, 255, out=values).round(out=values).astype(np.uint8)
+
+
+def sample(pixels: Pixels, count: int = 1000) -> Pixels:
+    """About `count` pixels, on a grid."""
+    step = max(1, round(math.sqrt(pixels.shape[0] * pixels.shape[1] / count)))
+    return pixels[min(step, len(pixels)) // 2 :: step, ::step]
+
+
+def chroma(colours: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Each colour's distance from grey."""
+    return np.linalg.norm(colours - colours.mean(axis=-1, keepdims=True), axis=-1)  # type: ignore[no-any-return]
+
+
+def is_grey(pixels: Picture) -> bool:
+    """True also with a little JPEG tint, or with coloured text and markers on top."""
+    if pixels.ndim == 2:
+        return True
+    return bool((chroma(sample(pixels).astype(np.float32)) > _JPEG_TINT).mean() < 0.15)

@@ -1,0 +1,36 @@
+"""The pairs in two folders, matched by name."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from icfusion.errors import InputError
+from icfusion.frames.names import FRAME_SUFFIXES, Sensor, split_stem, visible_files
+
+
+class NamedPair(NamedTuple):
+    name: str
+    rgb: Path | None
+    ir: Path | None
+
+
+def pair_folders(rgb_folder: Path | None, ir_folder: Path | None) -> list[NamedPair]:
+    """The two may be one folder, if its names say which sensor each frame is from."""
+    shared = bool(rgb_folder and ir_folder and rgb_folder.resolve() == ir_folder.resolve())
+    rgb = _frames_in(rgb_folder, "rgb", shared) if rgb_folder else {}
+    ir = _frames_in(ir_folder, "ir", shared) if ir_folder else {}
+    if rgb and ir and not rgb.keys() & ir.keys():
+        raise InputError("rgb, ir", f"no name is in both folders, such as {min(rgb)} or {min(ir)}")
+    return [NamedPair(name, rgb.get(name), ir.get(name)) for name in sorted(rgb | ir)]
+
+
+def _frames_in(folder: Path, sensor: Sensor, shared: bool) -> dict[str, Path]:
+    frames: dict[str, Path] = {}
+    for file in visible_files(folder):
+        stem, named = split_stem(file.stem)
+        if file.suffix.lower() in FRAME_SUFFIXES and (named == sensor or not shared):
+            name = (file.parent.relative_to(folder) / stem).as_posix()
+            if frames.setdefault(name, file) != file:
+                raise InputError(sensor, f"{frames[name]} and {file} are both the frame {name}")
+    if not frames:
+        raise InputError(sensor, f"{folder} holds no {sensor} frames")
+    return frames

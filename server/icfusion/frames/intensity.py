@@ -1,0 +1,70 @@
+"""Whatever came as the thermal frame, to one channel in which hotter is higher."""
+
+from typing import Literal, NamedTuple
+
+import cv2
+import numpy as np
+
+from icfusion.errors import InputError
+from icfusion.frames import palettes
+from icfusion.frames.colour import is_grey, sample, to_8_bit_colour
+from icfusion.frames.decode import Frame, Pixels, upright
+from icfusion.frames.palettes import Palette
+from icfusion.frames.temperature import flir_celsius
+
+
+class Intensity(NamedTuple):
+    values: Pixels
+    source: Literal["values", "celsius", "picture"]
+    """`values` if they are the sensor's own numbers, `celsius` for a raw layer, else `picture`."""
+    warnings: tuple[str, ...] = ()
+
+
+def read_intensity(frame: Frame, palette: Palette, rgb: Pixels | None) -> Intensity:
+    """`rgb` is the pair's other frame, which helps to tell a swap from a tint."""
+    warnings: tuple[str, ...] = ()
+    if frame.flir_file is not None:
+        try:
+            return Intensity(upright(flir_celsius(frame.flir_file), frame.orientation), "celsius")
+        except ImportError:
+            warnings = ("ir: install the radiometric extra to read this JPEG's temperatures",)
+        except Exception:  # the parser raises all kinds of things on records it does not know
+            warnings = ("ir: this JPEG's radiometric layer is unreadable, so its picture was used",)
+
+    pixels = frame.pixels()
+    if pixels.ndim == 3 and pixels.dtype != np.uint8 and _has_equal_channels(pixels):
+        pixels = np.ascontiguousarray(pixels[..., 0])
+    if pixels.ndim == 2:
+        return _with_polarity(Intensity(pixels, "values", warnings), palette)
+
+    colours = to_8_bit_colour(pixels)
+    if palette in ("white-hot", "black-hot") or is_grey(colours):
+        red, green, blue = cv2.split(colours)
+        # Not luminance: cameras paint their hottest pixels red, which would come out dark.
+        brightest = cv2.max(cv2.max(red, green), blue)
+        return _with_polarity(Intensity(brightest, "values", warnings), palette)
+    if (places := palettes.inverted(colours, palette)) is not None:
+        return Intensity(places, "picture", warnings)
+    if palettes.follows_brightness(colours) and (rgb is None or not is_grey(to_8_bit_colour(rgb))):
+        warnings += ("ir: the palette is not a known one, so brighter was taken as hotter",)
+        return Intensity(cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), "picture", warnings)
+    raise InputError(
+        "ir",
+        "this looks like a colour photograph, so rgb and ir may be swapped. If it is a thermal "
+        "frame in false colour, name its palette with `palette`"
+        + "".join(f". {w}" for w in warnings),
+    )
+
+
+def _has_equal_channels(pixels: Pixels) -> bool:
+    colours = sample(pixels)
+    return np.array_equal(colours[..., :2], colours[..., 1:], equal_nan=True)
+
+
+def _with_polarity(intensity: Intensity, palette: Palette) -> Intensity:
+    if palette != "black-hot":
+        return intensity
+    values = intensity.values
+    return Intensity(
+        -values if values.dtype.kind == "f" else ~values, "picture", intensity.warnings
+    )

@@ -1,0 +1,86 @@
+"""Camera profiles, and the cameras file that holds them."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from icfusion._files import read_text
+from icfusion._values import Value, explain
+from icfusion.errors import ConfigError
+from icfusion.frames.geometry import Region
+from icfusion.frames.palettes import Palette
+from icfusion.frames.temperature import Unit
+
+Align = Literal["auto", "stretch"]
+Row = tuple[float, float, float]
+
+
+def _not_empty(region: Region) -> Region:
+    if region[2] - region[0] < 8 or region[3] - region[1] < 8:
+        raise ValueError("expected [x1, y1, x2, y2], at least 8 pixels wide and high")
+    return region
+
+
+def _invertible(rows: tuple[Row, Row, Row]) -> tuple[Row, Row, Row]:
+    if np.linalg.matrix_rank(rows) < 3:
+        raise ValueError("the matrix has no inverse")
+    return rows
+
+
+Crop = Annotated[
+    tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt, NonNegativeInt],
+    AfterValidator(_not_empty),
+]
+
+
+class Profile(Value):
+    """What is known about one camera. Positions are in the pixels of whole, upright frames."""
+
+    homography: Annotated[tuple[Row, Row, Row], AfterValidator(_invertible)] | None = None
+    """Maps thermal pixels to RGB pixels."""
+    rgb_size: tuple[PositiveInt, PositiveInt] | None = None
+    ir_size: tuple[PositiveInt, PositiveInt] | None = None
+    """The sizes that the positions refer to. With them, the profile fits a sub-stream too."""
+    crop: Crop | None = None
+    """The part of the thermal frame to use."""
+    rgb_crop: Crop | None = None
+    align: Align = "auto"
+    palette: Palette = "auto"
+    range: tuple[float, float] | None = None
+    """The thermal values that become black and white, in the frame's own numbers."""
+    unit: Unit | None = None
+    threshold: float | None = Field(default=None, ge=0, le=1)
+    classes: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+
+    @model_validator(mode="after")
+    def _range_rises(self) -> Self:
+        if self.range and self.range[0] >= self.range[1]:
+            raise ValueError("range: expected [low, high], with low below high")
+        return self
+
+
+class _CamerasFile(Value):
+    cameras: dict[str, Profile] = Field(default_factory=dict)
+
+
+def parse_cameras(text: str, origin: Path) -> dict[str, Profile]:
+    try:
+        return _CamerasFile.model_validate(tomllib.loads(text)).cameras
+    except ValidationError as error:
+        raise ConfigError(f"{origin}: {explain(error)}") from error
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{origin} is not valid TOML: {error}") from error
+
+
+def load_cameras(path: Path) -> dict[str, Profile]:
+    return parse_cameras(read_text(path), path)

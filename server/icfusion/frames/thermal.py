@@ -1,0 +1,102 @@
+"""Thermal values of any depth to the 8 bits that the network takes."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from icfusion.frames.decode import Picture, Pixels
+
+_SAMPLES = 12_000
+_TELEMETRY_ROWS = 3
+_LARGEST_OUTLIER = 15.0  # per cent of the frame
+_LEAST_SPAN_IN_NOISE = 48
+
+
+class Levels(NamedTuple):
+    """The values that become black and white, and the scene's median."""
+
+    low: float
+    high: float
+    median: float
+
+
+class Thermal:
+    """One channel of thermal values, in which hotter is higher."""
+
+    def __init__(self, pixels: Pixels) -> None:
+        self.values = _in_opencv_type(pixels)
+        # Dead pixels are lone, so the median of each pixel's neighbourhood has none.
+        self._smooth = cv2.medianBlur(self.values, 3)
+        step = max(1, round(math.sqrt(pixels.size / _SAMPLES)))
+        self._grid = np.s_[_TELEMETRY_ROWS:-_TELEMETRY_ROWS:step, ::step]
+        self._sorted = np.sort(self._smooth[self._grid].astype(np.float32), axis=None)
+
+    @property
+    def is_blank(self) -> bool:
+        rounding = 0 if self.values.dtype == np.float32 else 1
+        if self._sorted[-1] - self._sorted[0] > rounding:
+            return False
+        return bool(np.ptp(self._smooth[self._grid[0].start : self._grid[0].stop]) <= rounding)
+
+    def levels(self, percentiles: tuple[float, float]) -> Levels:
+        """The two percentiles, short of any fire or sky that lies far beyond the scene."""
+        bottom, top = percentiles
+        dark = self._at(np.linspace(_LARGEST_OUTLIER, bottom, 30))
+        bright = self._at(np.linspace(100 - _LARGEST_OUTLIER, top, 30))
+        high = _before_gap(bright, dark[0])
+        low = -_before_gap(-dark, -high)
+        if (low, high) != (dark[-1], bright[-1]):
+            # Before a plain wall the outlier is the person, and what is left is only noise.
+            values, smooth = self.values[self._grid], self._smooth[self._grid]
+            inliers = cv2.inRange(values, np.array(low), np.array(high))
+            noise = cv2.mean(cv2.absdiff(values, smooth), inliers)[0]
+            lacking = max(0.0, _LEAST_SPAN_IN_NOISE * noise - (high - low))
+            low, high = max(dark[-1], low - lacking), min(bright[-1], high + lacking)
+        if high <= low:
+            low, high = float(self._smooth.min()), float(self._smooth.max())
+        return Levels(float(low), float(high), float(self._sorted[len(self._sorted) // 2]))
+
+    def repaired(self, levels: Levels) -> Pixels:
+        """The values, with each pixel that is a whole scale from its neighbours made like them."""
+        dead = cv2.absdiff(self.values, self._smooth) > self.values.dtype.type(
+            min(levels.high - levels.low, self._type_limit)
+        )
+        return cv2.copyTo(self._smooth, dead.view(np.uint8), self.values.copy())
+
+    @property
+    def _type_limit(self) -> float:
+        return math.inf if self.values.dtype == np.float32 else np.iinfo(self.values.dtype).max
+
+    def _at(self, percentiles: NDArray[np.floating]) -> NDArray[np.float64]:
+        places = (percentiles / 100 * (len(self._sorted) - 1)).round().astype(int)
+        return np.asarray(self._sorted[places], np.float64)
+
+
+def to_8_bits(values: Pixels, low: float, high: float) -> Picture:
+    if values.dtype == np.float32:
+        values = values.clip(low, high) - np.float32(low)  # keeps a narrow band's precision
+        low, high = 0.0, high - low
+    gain = 255 / (high - low)
+    return cv2.addWeighted(values, gain, values, 0, -low * gain, dtype=cv2.CV_8U)
+
+
+def _before_gap(rising: NDArray[np.float64], floor: float) -> float:
+    """The last of `rising`, or the last before one step more than doubles the way from `floor`."""
+    spans = rising[:-1] - floor
+    gaps = np.flatnonzero((np.diff(rising) > spans) & (spans > 0))
+    # The value next to the gap may be the outlier's blurred edge.
+    return float(rising[max(gaps[0] - 1, 0)] if len(gaps) else rising[-1])
+
+
+def _in_opencv_type(pixels: Pixels) -> Pixels:
+    if pixels.dtype in (np.uint8, np.uint16):
+        return pixels
+    with np.errstate(over="ignore"):
+        values = pixels.astype(np.float32)
+    valid = np.abs(values) < 1e30  # tools mark unmeasured pixels by NaN or the largest float
+    if not valid.all():
+        values[~valid] = np.median(values[valid]) if valid.any() else 0
+    return values

@@ -1,0 +1,85 @@
+"""What a caller may say about one pair. Over HTTP, these are the query parameters."""
+
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator
+
+from icfusion._values import Value
+from icfusion.frames.memory import Stamp
+from icfusion.frames.palettes import Palette
+from icfusion.frames.profile import Align, Profile
+from icfusion.frames.temperature import Unit
+
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+
+_IN_PROFILES = ("threshold", "classes", "palette", "align", "unit")
+
+
+class Options(Value):
+    threshold: float | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        description="The least score. By default the camera's, or the model's.",
+    )
+    classes: list[str] | None = Field(
+        default=None, description="Labels to keep, separated by commas."
+    )
+    camera: Name | None = Field(
+        default=None, description="Selects a profile, and keeps state over time."
+    )
+    palette: Palette | None = Field(default=None, description="How the thermal frame is coloured.")
+    align: Align | None = Field(
+        default=None,
+        description="`stretch` declares that frames of different shapes show the same view.",
+    )
+    unit: Unit | None = Field(default=None, description="What the thermal frame's numbers measure.")
+    frame_id: Name | None = Field(default=None, description="Echoed. A repeated one marks a retry.")
+    captured_at: Name | None = Field(default=None, description="Echoed. ISO 8601, or Unix seconds.")
+
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _split_at_commas(cls, given: Any) -> Any:
+        if given is None:
+            return None
+        parts = [given] if isinstance(given, str) else given
+        return [name.strip() for part in parts for name in str(part).split(",")]
+
+    @field_validator("frame_id", "captured_at", mode="before")
+    @classmethod
+    def _as_text(cls, given: Any) -> Any:
+        if isinstance(given, datetime):
+            return given.isoformat()
+        return str(given) if isinstance(given, int | float) else given
+
+    @field_validator("captured_at")
+    @classmethod
+    def _is_a_time(cls, given: str | None) -> str | None:
+        if given is not None:
+            # The plus of a time zone becomes a space in a URL that was not escaped.
+            given = re.sub(r"(?<=:\d\d)(\.\d+)? (\d\d:?\d\d)$", r"\1+\2", given)
+            _seconds(given)
+        return given
+
+    def over(self, profile: Profile) -> Profile:
+        """The profile, with these options in place of its own."""
+        given = {name: value for name in _IN_PROFILES if (value := getattr(self, name)) is not None}
+        return profile.model_copy(update=given) if given else profile
+
+    def stamp(self) -> Stamp:
+        return Stamp(self.frame_id, _seconds(self.captured_at) if self.captured_at else None)
+
+
+def _seconds(time: str) -> float:
+    if re.fullmatch(r"\d+(\.\d+)?", time):
+        seconds = float(time)
+        while seconds > 1e11:  # past the year 5000, so milliseconds or finer
+            seconds /= 1000
+        return seconds
+    try:
+        moment = datetime.fromisoformat(time)
+    except ValueError:
+        raise ValueError("expected an ISO 8601 time or Unix seconds") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -1,0 +1,88 @@
+"""The model file: one ONNX graph, with everything else in its metadata."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import onnx
+from google.protobuf.message import DecodeError
+from pydantic import ValidationError
+
+from icfusion._values import Value, explain
+from icfusion.errors import ModelError
+from icfusion.runtime.description import Description
+from icfusion.runtime.probe import Probe
+
+FORMAT_VERSION = 1
+METADATA_KEY = "icfusion"
+STARTER = Path(__file__).parents[1] / "assets" / "starter.onnx"
+
+
+class Metadata(Value):
+    format: int = FORMAT_VERSION
+    description: Description
+    quantised: bool = False
+    fp32_nodes: tuple[str, ...]
+    """The nodes that need more digits than any 16-bit type has: boxes, positions and ranks."""
+    wide_nodes: tuple[str, ...]
+    """The nodes whose values come near FP16's largest. BF16 can hold them."""
+    probe: Probe
+
+    @property
+    def not_for_fp16(self) -> set[str]:
+        return {*self.fp32_nodes, *self.wide_nodes}
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    content: bytes
+    metadata: Metadata
+
+    @cached_property
+    def id(self) -> str:
+        return content_id(self.content)
+
+    def graph(self) -> onnx.ModelProto:
+        """A fresh copy, free to be changed."""
+        return onnx.load_model_from_string(self.content)
+
+
+def content_id(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def pack(graph: onnx.ModelProto, metadata: Metadata) -> ModelFile:
+    onnx.helper.set_model_props(graph, {METADATA_KEY: metadata.model_dump_json()})
+    return ModelFile(graph.SerializeToString(), metadata)
+
+
+def is_checkpoint(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(4) == b"PK\x03\x04"
+    except OSError as error:
+        raise ModelError(f"{path}: {error.strerror}") from error
+
+
+def read_model_file(path: Path) -> ModelFile:
+    if is_checkpoint(path):
+        raise ModelError(f"{path} is a checkpoint. Make a model file of it with `icfusion export`")
+    content = path.read_bytes()
+    try:
+        entries = {e.key: e.value for e in onnx.load_model_from_string(content).metadata_props}
+        if METADATA_KEY not in entries:
+            raise ModelError(f"{path} has no icfusion metadata. Make it with `icfusion export`")
+        fields = json.loads(entries[METADATA_KEY])
+        if fields["format"] != FORMAT_VERSION:
+            raise ModelError(
+                f"{path} has format {fields['format']}, and this release reads format "
+                f"{FORMAT_VERSION}. Upgrade icfusion"
+            )
+        metadata = Metadata.model_validate(fields)
+    except ValidationError as error:
+        raise ModelError(f"{path} has damaged metadata: {explain(error)}") from error
+    except (DecodeError, ValueError, KeyError, TypeError) as error:
+        raise ModelError(f"{path} is not an ONNX file, or is damaged or cut short") from error
+    return ModelFile(content, metadata)

@@ -1,0 +1,120 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from icfusion import Detector
+from icfusion.errors import ConfigError, InputError, UnknownCameraError
+from icfusion.frames import Profile, load_cameras, prepare
+from icfusion.frames.geometry import map_points
+from tests.frames.test_decode import DEEP, RGB, SPEC
+from tests.support import assert_finds_the_sample, iou
+
+sides = st.integers(200, 1400)
+
+
+def centre_of_spot(picture, size):
+    moments = cv2.moments((picture > 100).astype(np.uint8))
+    return (np.array([moments["m10"], moments["m01"]]) / moments["m00"] + 0.5) / size
+
+
+@given(
+    sides,
+    sides,
+    st.floats(0.5, 1.2),
+    st.floats(-10, 10),
+    st.floats(-1e-4, 1e-4),
+    st.sampled_from([1, 2]),
+    st.booleans(),
+)
+def test_a_thermal_spot_lands_where_the_homography_says_and_its_box_comes_back(
+    width, height, share, turn, tilt, substream, cropped
+):
+    scale = share * min(width / 320, height / 240)
+    matrix = np.vstack([cv2.getRotationMatrix2D((0, 0), turn, scale), [tilt, 0, 1]])
+    matrix[:2, 2] = np.array([width, height]) / 2 - matrix[:2, :2] @ (160, 120)
+    profile = Profile(
+        homography=matrix.tolist(),
+        rgb_size=(width, height),
+        ir_size=(320, 240),
+        crop=(10, 6, 300, 238) if cropped else None,
+        rgb_crop=(20, 10, width - 4, height) if cropped else None,
+        range=(0, 255),
+    )
+    ir = np.zeros((240, 320), np.uint8)
+    ir[90:110, 130:150] = 200
+    rgb = cv2.resize(RGB, (width // substream, height // substream))
+    pair = prepare(rgb, ir, SPEC, profile)
+
+    in_view = np.tile(centre_of_spot(pair.ir, (512, 384)), 2)[None]
+    expected = map_points(np.array([140, 100]), matrix) / (width, height) * rgb.shape[1::-1]
+    assert pair.alignment.rgb.boxes(in_view)[0, :2] == pytest.approx(
+        expected, abs=max(width, height) / 400 + 1
+    )
+    view_pixel = max(width / 512, height / 384) / scale
+    back = pair.alignment.ir.boxes(in_view)[0, :2]
+    assert back == pytest.approx((140, 100), abs=0.5 + view_pixel / 2)
+
+
+@pytest.mark.parametrize(
+    ("rgb_size", "ir_size"), [((1280, 960), (160, 120)), ((3840, 2880), (640, 512))]
+)
+def test_boxes_come_in_each_frames_own_pixels(detector, rgb_size, ir_size):
+    result = detector.detect(cv2.resize(RGB, rgb_size), cv2.resize(DEEP, ir_size))
+    assert_finds_the_sample(result.detections, tuple(np.divide(rgb_size, (640, 480))))
+    for hit in result.detections:
+        assert np.divide(hit.ir_box, ir_size * 2) == pytest.approx(
+            np.divide(hit.box, rgb_size * 2), abs=1e-3
+        )
+
+
+def test_other_shapes_need_a_profile_or_a_declaration(detector):
+    wide, narrow = cv2.resize(RGB, (1920, 1080)), cv2.resize(DEEP, (384, 288))
+    with pytest.raises(InputError, match=r"384x288.*1920x1080.*calibrate.*align=stretch"):
+        detector.detect(wide, narrow)
+    assert_finds_the_sample(detector.detect(wide, narrow, align="stretch").detections, (3, 2.25))
+
+
+def test_where_thermal_does_not_see_the_rest_is_still_searched(detector):
+    profile = Profile(homography=[[1, 0, 200], [0, 1, 60], [0, 0, 1]])
+    result = Detector(detector.model, cameras={"gate": profile}).detect(
+        RGB, DEEP[60:, 200:], camera="gate"
+    )
+    assert_finds_the_sample(result.detections)
+    near, far, _ = sorted(result.detections, key=lambda hit: hit.box[0])
+    assert result.alignment == "profile" and near.ir_box is None
+    assert iou(far.ir_box, np.subtract(far.box, (200, 60, 200, 60))) > 0.99
+
+
+def test_a_profile_gives_defaults_that_a_request_overrides(detector, tmp_path):
+    path = tmp_path / "cameras.toml"
+    path.write_bytes(
+        b'\xef\xbb\xbf[cameras.gate]\r\nclasses = ["car"]\r\nthreshold = 0.4\r\ncrop = [0, 0, 640, 480]\r\n'
+    )
+    site, padded = Detector(detector.model, cameras=path), np.vstack([DEEP, DEEP[:200]])
+    assert [hit.label for hit in site.detect(RGB, padded, camera="gate").detections] == ["car"]
+    assert len(site.detect(RGB, padded, camera="gate", classes="person").detections) == 2
+    with pytest.raises(UnknownCameraError):
+        site.detect(RGB, DEEP, camera="yard")
+    with pytest.raises(InputError, match="reaches outside"):
+        site.detect(RGB, DEEP[:240, :320], camera="gate")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("treshold = 0.5", r"cameras\.gate\.treshold: unknown key"),
+        ('palette = "irnbow"', r"cameras\.gate\.palette"),
+        ("range = [30, 20]", "low below high"),
+        ("homography = [[1, 0, 0], [1, 0, 0], [0, 0, 1]]", "no inverse"),
+        ("crop = [0, 0, 640]", r"cameras\.gate\.crop"),
+        ('classes = ["persn"]', r"cameras\.gate\.classes: 'persn'"),
+        ("[camera.yard]", "camera: unknown key"),
+        ("threshold = 0,5", "line 2"),
+    ],
+)
+def test_a_mistake_in_the_cameras_file_is_named(detector, tmp_path, line, message):
+    (tmp_path / "c.toml").write_text(f"[cameras.gate]\n{line}\n")
+    with pytest.raises(ConfigError, match=message):
+        Detector(detector.model, cameras=load_cameras(tmp_path / "c.toml"))

@@ -1,0 +1,111 @@
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from icfusion.errors import InputError, TooLargeError
+from icfusion.frames import InputSpec, open_frame, prepare
+from icfusion.frames.viewing import picture_of
+from icfusion.sample import sample_pair
+from tests.frames import forms
+from tests.support import encoded, shared
+
+SPEC = InputSpec(width=512, height=384, optional_sensors=("rgb", "ir"))
+RGB, DEEP = sample_pair()
+IR = picture_of(DEEP, "ir", 640)
+SMALL = RGB[::8, ::8]
+FILES = {
+    kind: encoded(SMALL, kind) for kind in ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "PPM", "NPY")
+}
+
+
+def difference(a, b):
+    return np.abs(a.astype(int) - b)[100:].mean()
+
+
+@pytest.mark.parametrize("form", [*forms.THERMAL, *forms.FALSE_COLOUR])
+def test_every_thermal_form_gives_the_clean_picture(form):
+    source = (forms.THERMAL | forms.FALSE_COLOUR)[form](IR)
+    assert difference(prepare(RGB, source, SPEC).ir, prepare(RGB, IR, SPEC).ir) < 6
+
+
+@pytest.mark.parametrize("form", forms.COLOUR)
+def test_every_colour_form_gives_the_clean_picture(form):
+    assert (
+        difference(prepare(forms.COLOUR[form](RGB), IR, SPEC).rgb, prepare(RGB, IR, SPEC).rgb) < 2
+    )
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_exif_orientations_are_undone(orientation):
+    frame = open_frame(forms.rotated_jpeg(RGB, orientation), "rgb")
+    assert frame.size == (640, 480)
+    assert difference(frame.pixels(), RGB) < 3
+
+
+def test_a_large_jpeg_is_decoded_small_and_gives_the_same_picture():
+    large = encoded(RGB.repeat(5, 0).repeat(5, 1), "JPEG", quality=95)
+    assert open_frame(large, "rgb").pixels(shrink=6).shape == (600, 800, 3)
+    assert difference(prepare(large, IR, SPEC).rgb, prepare(RGB, IR, SPEC).rgb) < 2
+
+
+@pytest.mark.parametrize("kind", FILES)
+@given(share=st.floats(0, 0.97))
+def test_a_truncated_file_is_refused(kind, share):
+    with pytest.raises(InputError, match=r"^rgb: "):
+        prepare(FILES[kind][: int(share * len(FILES[kind]))], None, SPEC)
+
+
+def test_a_jpeg_that_lost_its_second_half_but_not_its_end_mark_is_refused():
+    with pytest.raises(InputError, match="premature end"):
+        prepare(encoded(RGB, "JPEG")[:12_000] + b"\xff\xd9", None, SPEC)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", FILES)
+@given(changes=st.dictionaries(st.integers(0, 200), st.integers(0, 255), min_size=1, max_size=4))
+def test_a_damaged_header_gives_a_frame_or_an_input_error(kind, changes):
+    data = bytearray(FILES[kind])
+    for place, value in changes.items():
+        data[place] = value
+    try:
+        assert prepare(data, None, SPEC).rgb.shape == (384, 512, 3)
+    except InputError as error:
+        assert error.field.startswith("rgb")
+
+
+@pytest.mark.parametrize("side", [7100, 60_000])
+def test_too_many_pixels_are_refused_from_the_header(side):
+    header = b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 0, 0, 0, 0)
+    png = FILES["PNG"][:12] + header + struct.pack(">I", zlib.crc32(header)) + FILES["PNG"][33:]
+    for data in (png, b"P5 %d %d 255\n" % (side, side)):
+        with pytest.raises(TooLargeError, match="50 megapixels"):
+            open_frame(data, "ir")
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (b"", "empty"),
+        (b"<html>", "not a whole JPEG"),
+        (encoded(np.array([[None] * 9] * 9), "NPY"), "integers or floats"),
+        (np.zeros((2, 48, 64, 3)), "one frame"),
+        (np.zeros((4, 4)), "too small"),
+        (np.arange(2 * 48 * 64).reshape(48, 64, 2), "two channels"),
+        ("missing.png", "No such file"),
+        (7, "got a int"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_is_no_frame_is_named(source, message):
+    with pytest.raises(InputError, match=f"^ir: .*{message}"):
+        prepare(RGB, source, SPEC)
+
+
+@pytest.mark.parametrize("name", ["road_0.tiff", "celsius_float64.tif", "flir_ducks.jpg"])
+def test_real_raw_files_use_the_whole_scale(name):
+    picture = prepare(None, shared(f"data/raw/{name}"), SPEC).ir
+    assert len(np.unique(picture)) > 200

@@ -1,0 +1,74 @@
+import json
+
+import onnx
+import pytest
+
+from icfusion.errors import ConfigError, ModelError
+from icfusion.runtime import loading
+from icfusion.runtime.loading import choices
+from icfusion.runtime.model_file import STARTER, read_model_file
+from icfusion_model.checkpoint import STARTER_CHECKPOINT
+from tests.support import ROOT
+
+
+def test_a_gpu_install_never_drops_to_the_cpu(monkeypatch):
+    monkeypatch.setattr(loading, "_is_gpu_install", lambda: True)
+    assert [str(choice) for choice in choices("auto", "auto", None)] == [
+        "tensorrt fp16 on cuda:0",
+        "tensorrt fp32 on cuda:0",
+        "cuda fp16 on cuda:0",
+        "cuda fp32 on cuda:0",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("backend", "precision", "device", "quantised", "message"),
+    [
+        ("openvino", "fp16", None, False, "cannot give fp16"),
+        ("auto", "int8", "cpu", False, "export --int8"),
+        ("auto", "fp32", "cpu", True, "is quantised"),
+        ("cuda", "auto", None, True, "cannot give int8"),
+        ("openvino", "auto", "cuda:1", False, "does not run on cuda:1"),
+        ("auto", "auto", "tpu", False, "expected cpu, cuda"),
+    ],
+)
+def test_what_cannot_be_given_is_an_error(backend, precision, device, quantised, message):
+    with pytest.raises(ConfigError, match=message):
+        choices(backend, precision, device, quantised=quantised)
+
+
+def rewritten(metadata):
+    graph = onnx.load(STARTER)
+    onnx.helper.set_model_props(graph, metadata)
+    return graph.SerializeToString()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (lambda: STARTER.read_bytes()[:1_000_000], "cut short"),
+        (lambda: STARTER_CHECKPOINT.read_bytes(), "is a checkpoint"),
+        (lambda: rewritten({}), "no icfusion metadata"),
+        (lambda: rewritten({"icfusion": json.dumps({"format": 2})}), "Upgrade"),
+        (lambda: rewritten({"icfusion": json.dumps({"format": 1})}), "damaged metadata"),
+    ],
+)
+def test_wrong_model_files(tmp_path, content, message):
+    (tmp_path / "x.onnx").write_bytes(content())
+    with pytest.raises(ModelError, match=message):
+        read_model_file(tmp_path / "x.onnx")
+
+
+def test_both_presets_keep_to_the_format(paper_file):
+    for path in (STARTER, paper_file):
+        model = read_model_file(path)
+        graph = model.graph()
+        assert [(entry.domain, entry.version) for entry in graph.opset_import] == [("", 18)]
+        assert "GridSample" not in {node.op_type for node in graph.graph.node}
+        assert str(ROOT).encode() not in model.content
+        for tensor in (entry.type.tensor_type for entry in graph.graph.input):
+            assert tensor.elem_type == onnx.TensorProto.UINT8 and tensor.shape.dim[0].dim_param
+
+
+def test_all_shipped_weights_fit_in_30_mb():
+    assert STARTER.stat().st_size + STARTER_CHECKPOINT.stat().st_size < 30e6
