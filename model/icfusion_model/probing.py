@@ -1,6 +1,5 @@
 """Making a model's probe: its answer to known frames, and what each precision does to that."""
 
-import copy
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,8 +13,7 @@ from icfusion.runtime.engine import Frames, Outputs, Precision
 from icfusion.runtime.probe import SHRINK, Probe, deviation, enlarged
 from icfusion.sample import sample_pair
 from icfusion_model.network import ICFusion
-from icfusion_model.network.fusion import Fusion
-from icfusion_model.network.layers import ConvNorm
+from icfusion_model.rewrites import for_inference
 from icfusion_model.serving import Served
 
 MARGIN = 3.0
@@ -70,10 +68,10 @@ def _rounding(network: ICFusion, precision: Precision) -> nn.Module:
     def round_result(_layer: nn.Module, _inputs: Any, result: Tensor) -> Tensor:
         return rounded(result)
 
-    rough = copy.deepcopy(network)
+    # Engines round the weights after the norms have been folded into them.
+    rough = for_inference(network)
     for layer in rough.modules():
         if isinstance(layer, nn.Conv2d | nn.Linear):
             layer.weight.data = rounded(layer.weight.data)
-        if isinstance(layer, nn.Linear | ConvNorm | Fusion):
             layer.register_forward_hook(round_result)
-    return Served(rough)
+    return rough

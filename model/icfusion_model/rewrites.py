@@ -12,6 +12,8 @@ from icfusion_model.network.encoder import RepVgg
 from icfusion_model.network.layers import ConvNorm, to_tokens
 from icfusion_model.serving import Served
 
+_GROUP_WIDTH = 64
+
 
 @torch.no_grad()
 def for_inference(network: ICFusion) -> Served:
@@ -34,8 +36,20 @@ def _rewrite(parent: nn.Module) -> None:
             setattr(parent, name, nn.Sequential(conv, child.activation))
         elif isinstance(child, DeformableAttention):
             setattr(parent, name, GatheringAttention(child))
+        elif isinstance(child, nn.Conv2d) and child.kernel_size == (1, 1):
+            _widen_groups(child)
         else:
             _rewrite(child)
+
+
+def _widen_groups(conv: nn.Conv2d) -> None:
+    """Merge narrow groups, with zeros between them: kernels for wide ones are much faster."""
+    merged = min(conv.groups, _GROUP_WIDTH // conv.weight.shape[1])
+    if merged > 1 and conv.groups % merged == 0:
+        blocks = conv.weight[..., 0, 0].chunk(conv.groups)
+        wide = [torch.block_diag(*blocks[n : n + merged]) for n in range(0, conv.groups, merged)]
+        conv.weight = nn.Parameter(torch.cat(wide)[..., None, None])
+        conv.groups //= merged
 
 
 def plain_conv(weight: Tensor, bias: Tensor, stride: int = 1) -> nn.Conv2d:

@@ -38,7 +38,7 @@ def measure(call: Callable[[], object], seconds: float, clients: int = 1) -> Tim
         times = np.concatenate(list(pool.map(client, range(clients))))
     rate = len(times) / (time.perf_counter() - started)
     p50, p95, p99 = (1000 * np.percentile(times, [50, 95, 99])).round(2).tolist()
-    return Timing(len(times), round(rate, 1), p50, p95, p99)
+    return Timing(len(times), round(rate, 2), p50, p95, p99)
 
 
 def sample_jpegs(size: Size = (640, 480)) -> tuple[bytes, bytes]:

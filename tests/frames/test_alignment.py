@@ -90,7 +90,8 @@ def test_where_thermal_does_not_see_the_rest_is_still_searched(detector):
 def test_a_profile_gives_defaults_that_a_request_overrides(detector, tmp_path):
     path = tmp_path / "cameras.toml"
     path.write_bytes(
-        b'\xef\xbb\xbf[cameras.gate]\r\nclasses = ["car"]\r\nthreshold = 0.4\r\ncrop = [0, 0, 640, 480]\r\n'
+        b'\xef\xbb\xbf[cameras.gate]\r\nclasses = ["car"]\r\nthreshold = 0.4\r\n'
+        b"crop = [0, 0, 640, 480]\r\n"
     )
     site, padded = Detector(detector.model, cameras=path), np.vstack([DEEP, DEEP[:200]])
     assert [hit.label for hit in site.detect(RGB, padded, camera="gate").detections] == ["car"]
@@ -118,3 +119,28 @@ def test_a_mistake_in_the_cameras_file_is_named(detector, tmp_path, line, messag
     (tmp_path / "c.toml").write_text(f"[cameras.gate]\n{line}\n")
     with pytest.raises(ConfigError, match=message):
         Detector(detector.model, cameras=load_cameras(tmp_path / "c.toml"))
+
+
+@given(st.integers(-16, 16), st.integers(-16, 16), st.booleans())
+def test_drift_is_taken_out_and_both_boxes_stay_true(x, y, black_hot):
+    moved = np.roll(~DEEP if black_hot else DEEP, (y, x), axis=(0, 1))
+    pair = prepare(RGB, moved, SPEC.model_copy(update={"realign": True}))
+    middle = pair.alignment.ir.boxes(np.full((1, 4), 0.5))[0, :2] - (320, 240)
+    if np.hypot(x, y) >= 8:
+        assert middle == pytest.approx((x, y), abs=2) and "was moved" in pair.warnings[0]
+    elif np.hypot(x, y) <= 3:
+        assert middle == pytest.approx((0, 0)) and not pair.warnings
+
+
+def test_drift_stays_where_the_model_or_the_profile_says_so_or_the_scenes_differ():
+    realigning, moved = SPEC.model_copy(update={"realign": True}), np.roll(DEEP, 10, axis=1)
+    noise = np.random.default_rng(0).integers(256, size=DEEP.shape, dtype=np.uint8)
+    assert not prepare(RGB, moved, SPEC).warnings
+    assert not prepare(RGB, moved, realigning, Profile(realign=False)).warnings
+    assert not prepare(RGB, noise, realigning).warnings
+
+
+@pytest.mark.parametrize("offset", [4, 10, 24])
+def test_an_offset_doubles_no_box(detector, offset):
+    found = detector.detect(RGB, np.roll(DEEP, offset, axis=1)).detections
+    assert sorted(hit.label for hit in found) == ["car", "person", "person"]

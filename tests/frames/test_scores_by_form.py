@@ -1,12 +1,34 @@
 """Real frames in every form score like the clean pair."""
 
+import hashlib
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image
 
-from icfusion_model.evaluation import find_all
+from icfusion import Detector
+from icfusion_model.evaluation import find_all, local
 from icfusion_model.metrics import score
 from tests.frames import forms
+
+
+class Remembering:
+    """Most lossless forms give the very same input, which need not be run again."""
+
+    def __init__(self, engine):
+        self.engine, self.batch_sizes, self.answers = engine, engine.batch_sizes, {}
+
+    def run(self, rgb, ir):
+        key = hashlib.sha256(rgb.tobytes() + ir.tobytes()).digest()
+        if key not in self.answers:
+            self.answers[key] = self.engine.run(rgb, ir)
+        return self.answers[key]
+
+
+@pytest.fixture(scope="module")
+def detector(detector):
+    return Detector(replace(detector.model, engine=Remembering(detector.model.engine)))
 
 
 def map50(detector, dataset, colour=np.asarray, thermal=np.asarray):
@@ -34,3 +56,13 @@ def test_colour_forms(detector, road_val, clean, form):
 
 def test_undeclared_black_hot(detector, road_val, clean):
     assert map50(detector, road_val, thermal=np.invert) > clean - 5
+
+
+def test_thermal_shifted_by_8_px(detector, road_val, clean):
+    assert map50(detector, road_val, thermal=lambda ir: np.roll(ir, 8, axis=1)) > clean - 5
+
+
+def test_the_clean_pairs_and_each_sensor_alone(detector, road_val, clean):
+    found = [find_all(local(detector), road_val, [sensor]) for sensor in ("ir", "rgb")]
+    thermal, colour = (score(road_val, each).summary()["mAP50"] for each in found)
+    assert clean > 65 and clean > thermal > 0.85 * clean and clean > colour > 0.5 * clean

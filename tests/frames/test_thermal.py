@@ -51,6 +51,20 @@ def test_a_fixed_range():
     assert picture[0, [0, 256, -1]].tolist() == [0, 128, 255]
 
 
+def test_a_fixed_range_is_in_a_black_hot_frames_own_numbers():
+    values = np.tile(np.repeat([7000, 7100, 7900], 16), (36, 1)).astype(np.uint16)
+    picture = prepare(None, values, SPEC, Profile(range=(7000, 7500), palette="black-hot")).ir
+    assert picture[0, [0, 256, -1]].tolist() == [255, 204, 0]
+
+
+def test_a_deep_monochrome_camera_is_no_swap():
+    grey = cv2.cvtColor(RGB, cv2.COLOR_RGB2GRAY)
+    assert (
+        difference(prepare(grey.astype(np.uint16) * 16, IR, SPEC).rgb, prepare(grey, IR, SPEC).rgb)
+        < 1
+    )
+
+
 def test_the_authors_weights_get_8_bits_untouched_and_16_stretched():
     spec = SPEC.model_copy(update={"thermal": "keep-8-bit", "width": 640, "height": 480})
     assert np.array_equal(prepare(None, IR // 3, spec).ir, IR // 3)
@@ -115,5 +129,6 @@ def test_each_detection_has_its_peak_temperature(detector, unit, from_celsius):
 
 def test_a_picture_has_no_temperatures(detector):
     assert detector.detect(RGB, DEEP).detections[0].peak_celsius is None
-    with pytest.raises(InputError, match="holds no temperatures"):
-        detector.detect(RGB, forms.FALSE_COLOUR["ironbow 0"](IR), unit="celsius")
+    for picture in (IR, forms.FALSE_COLOUR["ironbow 0"](IR)):
+        with pytest.raises(InputError, match="holds no temperatures"):
+            detector.detect(RGB, picture, unit="centikelvin")

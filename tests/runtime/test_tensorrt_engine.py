@@ -6,12 +6,14 @@ This cannot show that NVIDIA's libraries behave like their stand-ins. test_gpu.p
 import ctypes
 import gc
 import importlib
+import shutil
 import sys
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from icfusion.errors import BackendError
 from icfusion.runtime.engine import Choice
 from icfusion.runtime.model_file import STARTER, read_model_file
 from icfusion.runtime.onnxruntime_engine import OnnxRuntimeEngine
@@ -136,3 +138,11 @@ def test_padded_batches_get_their_own_answers_and_memory_is_freed(pretend):
 def test_the_real_tensorrt_has_every_method_that_is_pretended():
     context = pytest.importorskip("tensorrt_rtx").IExecutionContext
     assert all(hasattr(context, name) for name in vars(PretendContext) if name[0] != "_")
+
+
+@pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="needs a machine without a GPU")
+def test_the_real_cuda_runtime_says_what_is_missing():
+    from icfusion.runtime.cuda import Gpu
+
+    with pytest.raises(BackendError, match="no working NVIDIA GPU"):
+        Gpu(0)

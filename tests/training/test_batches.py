@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -9,6 +10,7 @@ from icfusion.frames import InputSpec
 from icfusion_model.data.augment import Augmentation
 from icfusion_model.data.batches import Batches
 from icfusion_model.data.dataset import Dataset, Example
+from icfusion_model.data.views import View, cut
 from icfusion_model.metrics import Found, loss_interval, score
 from icfusion_model.network.boxes import to_corners
 
@@ -39,6 +41,22 @@ def test_boxes_stay_on_their_objects_in_both_frames(dataset, layout, seed):
             (to_corners(target.boxes) * torch.tensor([256, 192] * 2)).round().int()
         ):
             assert (frame[y1:y2, x1:x2] > 127).float().mean() > 0.75
+
+
+@given(st.floats(-14, 14), st.booleans())
+def test_a_tilted_view_keeps_its_box_on_the_object(degrees, mirrored):
+    frame = cv2.ellipse(np.zeros((240, 320), np.uint8), (120, 150), (40, 30), 0, 0, 360, 255, -1)
+    view = cut(
+        View(frame, frame, CORNERS, np.array([0])),
+        np.array([0.1, 0.3, 0.8, 1]),
+        (200, 300),
+        mirrored,
+        degrees,
+    )
+    x, y, width, height = cv2.boundingRect((view.ir > 127).astype(np.uint8))
+    assert view.corners[0] * [200, 300, 200, 300] == pytest.approx(
+        [x, y, x + width, y + height], abs=2.5
+    )
 
 
 def test_sensors_drop_out_one_at_a_time_and_batches_repeat_exactly(dataset):

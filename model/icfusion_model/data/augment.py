@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from icfusion._values import Value
 from icfusion.frames.decode import Picture
@@ -20,8 +20,12 @@ class Augmentation(Value):
     """`mosaic` fills the frame with views of objects; `zoom-and-crop` is the authors' way."""
     mosaic: Chance = 1.0
     """Of four views in a frame and not one."""
-    scales: tuple[float, float] = (0.6, 2.0)
+    scales: tuple[PositiveFloat, PositiveFloat] = (0.6, 2.0)
     """The range of a view's magnification, next to the served frame's."""
+    squeezes: tuple[PositiveFloat, PositiveFloat] = (0.85, 1.25)
+    """Under one, people are short, as from above. Over one they are thin, as in a wide frame."""
+    tilted: Chance = 0.0
+    """Of a view turned by some degrees, as people lean near the edges of a high camera's."""
     other_camera: Chance = 0.0
     """Of another tone curve, colour, sharpness and noise, for each sensor of each view."""
     black_hot: Chance = 0.0

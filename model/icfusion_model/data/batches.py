@@ -1,6 +1,5 @@
 """Training batches. Each depends only on the seed and its number, so a run resumes exactly."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from icfusion_model.data.views import View, cut, window_near_object, zoomed_and_
 from icfusion_model.network.boxes import from_corners
 
 CACHE_BYTES = 2 << 30
+_MOST_DEGREES = 14
 _DETAIL = 1.25  # frames are kept larger than they are served, since views magnify them
 
 
@@ -56,7 +56,8 @@ class Batches(torch.utils.data.Dataset[Batch]):
         self.sizes = sizes
         self.batch_size = batch_size
         self.seed = seed
-        self._load = lru_cache(cache_bytes // (4 * width * height))(self._read)
+        self._cache: dict[int, View] = {}
+        self._cache_size = cache_bytes // (4 * width * height)
 
     def __getitem__(self, number: int) -> Batch:
         rng = np.random.default_rng([self.seed, 0, number])
@@ -76,10 +77,16 @@ class Batches(torch.utils.data.Dataset[Batch]):
             np.random.default_rng([self.seed, 1, epoch]).permutation(len(self.examples))[place]
         )
 
-    def _read(self, index: int) -> View:
+    def _load(self, index: int) -> View:
+        if index in self._cache:
+            return self._cache[index]
         example = self.examples[index]
         pair = prepare(example.rgb, example.ir, self.spec, self.profile)
-        return View(pair.rgb, pair.ir, example.corners, example.classes)
+        view = View(pair.rgb, pair.ir, example.corners, example.classes)
+        # Frames are drawn at random, so no order of eviction would beat keeping the first ones.
+        if len(self._cache) < self._cache_size:
+            self._cache[index] = view
+        return view
 
     def _frame(self, index: int, size: tuple[int, int], rng: np.random.Generator) -> View:
         chances = self.augmentation
@@ -118,10 +125,11 @@ class Batches(torch.utils.data.Dataset[Batch]):
     def _view(self, index: int, size: tuple[int, int], rng: np.random.Generator) -> View:
         chances, view = self.augmentation, self._load(index)
         if chances.layout == "mosaic":
-            window = window_near_object(view, size / self.served_size, chances.scales, rng)
+            window = window_near_object(view, size / self.served_size, chances, rng)
         else:
             window = zoomed_and_cropped_window(view, rng)
-        view = cut(view, window, size, mirrored=rng.random() < 0.5)
+        degrees = rng.uniform(-_MOST_DEGREES, _MOST_DEGREES) if rng.random() < chances.tilted else 0
+        view = cut(view, window, size, rng.random() < 0.5, degrees)
         if rng.random() < chances.other_camera:
             view = view._replace(rgb=augment.as_other_rgb_camera(view.rgb, rng))
         if rng.random() < chances.other_camera:

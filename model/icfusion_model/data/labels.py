@@ -109,11 +109,12 @@ def read_class_list(file: Path) -> dict[int, str]:
         names = yaml.safe_load(read_text(file))["names"]
         pairs = names.items() if isinstance(names, dict) else enumerate(names)
         return {int(number): str(name) for number, name in pairs}
-    lines = [line.strip() for line in read_text(file).splitlines() if line.strip()]
-    numbered = [found for line in lines if (found := re.fullmatch(r"(\d+)[\s:]+(.+)", line))]
+    lines = dict(enumerate(map(str.strip, read_text(file).splitlines())))
+    lines = {place: line for place, line in lines.items() if line}  # a gap keeps its number
+    numbered = [m for line in lines.values() if (m := re.fullmatch(r"(\d+)[\s:]+(.+)", line))]
     if len(numbered) == len(lines):
         return {int(found[1]): found[2] for found in numbered}
-    return dict(enumerate(lines))
+    return lines
 
 
 def _text(element: ElementTree.Element, path: str) -> str:

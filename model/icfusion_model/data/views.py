@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from icfusion.frames.decode import Picture
-from icfusion_model.data.augment import log_uniform
+from icfusion.frames.geometry import map_points, onto, scaling, warp
+from icfusion_model.data.augment import Augmentation, log_uniform
 
 Window = NDArray[np.float64]
 """x1, y1, x2, y2 as fractions of the frame. It may reach outside, where all is black."""
@@ -24,33 +25,40 @@ class View(NamedTuple):
     classes: NDArray[np.int64]
 
 
-def cut(view: View, window: Window, size: tuple[int, int], mirrored: bool) -> View:
-    """Show `window` at `size` pixels."""
-    start, extent = window[:2].copy(), window[2:] - window[:2]
-    if mirrored:
-        start[0], extent[0] = window[2], -extent[0]
-    source = np.array(view.ir.shape[::-1])
-    gain = np.array(size) / (extent * source)
-    # OpenCV counts from pixel centres, and boxes from pixel edges.
-    offset = gain * (0.5 - start * source) - 0.5
-    warp = np.array([[gain[0], 0, offset[0]], [0, gain[1], offset[1]]])
+def cut(
+    view: View, window: Window, size: tuple[int, int], mirrored: bool, degrees: float = 0.0
+) -> View:
+    """Show `window` at `size` pixels, turned about its middle."""
+    middle = np.array(size) / 2
+    turn = np.vstack([cv2.getRotationMatrix2D(middle.tolist(), degrees, 1), [0, 0, 1]])
+    x1, y1, x2, y2 = window[[2, 1, 0, 3]] if mirrored else window
+    to_pixels = turn @ scaling((1, 1), size) @ np.linalg.inv(onto((x1, y1, x2, y2)))
 
-    points = (view.corners.reshape(-1, 2, 2) - start) / extent
-    whole = np.sort(points, axis=1)
+    centres = map_points((view.corners[:, :2] + view.corners[:, 2:]) / 2, to_pixels)
+    # Objects fill an ellipse more than a box, whose turned corners would make it too large.
+    halves = (
+        np.sqrt((view.corners[:, 2:] - view.corners[:, :2]) ** 2 @ to_pixels[:2, :2].T ** 2) / 2
+    )
+    whole = np.stack([centres - halves, centres + halves], axis=1) / size
     seen = whole.clip(0, 1)
     sides = seen[:, 1] - seen[:, 0]
     keep = sides.prod(1) >= _LEAST_VISIBLE * (whole[:, 1] - whole[:, 0]).prod(1)
     keep &= (sides * size >= _LEAST_SIDE).all(axis=1)
-    rgb, ir = (cv2.warpAffine(frame, warp, size) for frame in (view.rgb, view.ir))
+    from_view = (
+        scaling((1, 1), (view.ir.shape[1], view.ir.shape[0]))
+        @ np.linalg.inv(to_pixels)
+        @ scaling((1, 1), size)
+    )
+    rgb, ir = (warp(frame, from_view, size) for frame in (view.rgb, view.ir))
     return View(rgb, ir, seen[keep].reshape(-1, 4), view.classes[keep])
 
 
 def window_near_object(
-    view: View, share: NDArray[np.floating], scales: tuple[float, float], rng: np.random.Generator
+    view: View, share: NDArray[np.floating], chances: Augmentation, rng: np.random.Generator
 ) -> Window:
     """A window that covers `share` of the frame before magnification. Most hold an object."""
-    squeeze = log_uniform(0.85, 1.25, rng)  # wide frames are squeezed to the network's shape
-    extent = share / log_uniform(*scales, rng) * np.array([squeeze, 1 / squeeze])
+    squeeze = log_uniform(*chances.squeezes, rng)
+    extent = share / log_uniform(*chances.scales, rng) * np.array([squeeze, 1 / squeeze])
     centre = rng.random(2)
     if len(view.classes) and rng.random() < 0.8:
         # Choosing the class first gives the rare ones their turn.

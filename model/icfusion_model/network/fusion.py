@@ -30,11 +30,12 @@ class Mix(nn.Module):
 
     def __init__(self, channels: int, groups: int) -> None:
         super().__init__()
+        self.groups = groups
         self.first = _grouped(channels, groups)
         self.second = _grouped(channels, groups)
 
     def forward(self, x: Tensor) -> Tensor:
-        mixed: Tensor = self.second(F.gelu(self.first(shuffle(x, self.first.groups))))
+        mixed: Tensor = self.second(F.gelu(self.first(shuffle(x, self.groups))))
         return mixed
 
 
@@ -58,11 +59,12 @@ class Ccsg(nn.Module):
 
     def __init__(self, channels: int, groups: int) -> None:
         super().__init__()
+        self.groups = groups
         self.gate = _grouped(channels, groups)
         start_at(self.gate)
 
     def forward(self, x: Tensor) -> Tensor:
-        shuffled = shuffle(x, self.gate.groups)
+        shuffled = shuffle(x, self.groups)
         return x + F.gelu(self.gate(shuffled)) * shuffled
 
 

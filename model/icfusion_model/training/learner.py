@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
-from icfusion.errors import ConfigError
+from icfusion.errors import ConfigError, ModelError
 from icfusion_model.data.batches import Batch
 from icfusion_model.network import ICFusion
 from icfusion_model.training.losses import Objective
@@ -61,6 +61,11 @@ class Learner:
             for network in (self.average, self.network)
         )
         torch._foreach_lerp_(average, current, 1 - decay)
+
+    def check_finite(self) -> None:
+        """So that a good checkpoint is never replaced by a ruined one."""
+        if not all(weight.isfinite().all() for weight in self.network.state_dict().values()):
+            raise ModelError(f"training diverged by step {self.step}. Lower the recipe's rates")
 
     def state(self) -> dict[str, Any]:
         return {

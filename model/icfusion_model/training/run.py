@@ -14,7 +14,7 @@ import torch
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
-from icfusion.errors import ConfigError, ModelError
+from icfusion.errors import ConfigError
 from icfusion.frames import InputSpec
 from icfusion.runtime.description import Description
 from icfusion_model.checkpoint import Checkpoint, load_checkpoint
@@ -76,12 +76,16 @@ class Run:
                     totals[name] += value
                 bar.update()
                 scoring = learner.step % score_every == 0 or learner.step == self.steps
+                saving = scoring or time.monotonic() - saved_at > _SAVE_EVERY_S
+                if saving:
+                    learner.check_finite()
                 if leads and scoring:
                     count = totals.pop("steps")
                     self._score({name: total / count for name, total in totals.items()})
                     totals.clear()
-                if leads and (scoring or time.monotonic() - saved_at > _SAVE_EVERY_S):
-                    self._save_last()
+                if saving:
+                    if leads:
+                        self._save_last()
                     saved_at = time.monotonic()
 
     def _batches(self) -> Iterator[Batch]:
@@ -93,7 +97,7 @@ class Run:
             sizes = stage.sizes or ((spec.width, spec.height),)
             batches = Batches(
                 self.train, spec, stage.augment, sizes, self.recipe.batch_size, self.recipe.seed,
-                cache_bytes=CACHE_BYTES // max(1, workers // 4),
+                cache_bytes=CACHE_BYTES // max(1, workers),
             )  # fmt: skip
             rank, total = self.process.rank, self.process.total
             numbers = range(self.learner.step * total + rank, end * total, total)
@@ -107,8 +111,6 @@ class Run:
 
     def _score(self, losses: dict[str, float]) -> None:
         network, step = self.learner.average, self.learner.step
-        if not all(weight.isfinite().all() for weight in network.state_dict().values()):
-            raise ModelError(f"training diverged by step {step}. Lower the recipe's rates")
         metrics = validate(network, self.val, self.description.input)
         scores = metrics.summary()
         is_best = all(scores["mAP"] >= earlier["mAP"] for earlier in self.history)

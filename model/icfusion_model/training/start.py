@@ -12,7 +12,7 @@ from icfusion_model.training.pretrained import load_imagenet
 from icfusion_model.training.recipe import Recipe
 from icfusion_model.training.rtdetr import load_rtdetr
 
-_INPUTS = {"starter": InputSpec(width=512, height=384), "paper": PUBLISHED_INPUT}
+_INPUTS = {"starter": InputSpec(width=512, height=384, realign=True), "paper": PUBLISHED_INPUT}
 
 
 def starting_point(recipe: Recipe, labels: Sequence[str]) -> tuple[ICFusion, InputSpec]:

@@ -1,8 +1,4 @@
-"""Alignment from ordinary scenes.
-
-Brightness means different things to the two sensors, but outlines run the same way in both.
-One pair says little; summed over many, the right place stands out.
-"""
+"""Alignment from the outlines in ordinary scenes. Over many pairs, the right place stands out."""
 
 from collections.abc import Sequence
 from itertools import pairwise, product
@@ -15,8 +11,9 @@ from numpy.typing import NDArray
 from icfusion.errors import CalibrationError
 from icfusion.frames.decode import Picture, Size
 from icfusion.frames.geometry import Matrix, map_points, resize, scaling, warp
+from icfusion.frames.outlines import outlines, peak_of
 
-Field = NDArray[np.complex64]
+Field = NDArray[np.float32]
 
 WIDTH = 640
 """Pictures come at this width, and distances are in its pixels."""
@@ -58,15 +55,11 @@ def _unsure(reason: str) -> CalibrationError:
 
 
 def _outlines(picture: Picture) -> Field:
-    """Each pixel's edge direction, as a doubled angle, so that polarity does not count."""
-    smooth = cv2.GaussianBlur(picture.astype(np.float32), (0, 0), 0.8)
-    slope = cv2.Sobel(smooth, -1, 1, 0) + 1j * cv2.Sobel(smooth, -1, 0, 1)
-    energy = np.abs(slope) ** 2
-    # Strong edges count alike, and those under the picture's usual strength hardly at all.
-    field = slope**2 / (energy + np.median(energy) * 2 + 16)
-    # What is left is detail: a skyline or a road's grain would fit nearly anywhere.
-    broad = cv2.blur(field.real, (15, 15)) + 1j * cv2.blur(field.imag, (15, 15))
-    return np.asarray(field - broad, np.complex64)
+    return outlines(cv2.GaussianBlur(picture, (0, 0), 0.8))
+
+
+def _spectra(fields: Sequence[Field], shape: Sequence[int]) -> NDArray[np.complexfloating]:
+    return np.fft.fft2(np.array(fields).view(np.complex64)[..., 0], shape)
 
 
 def _placed_outlines(ir: Picture, ir_to_canvas: Matrix, size: Size) -> Field:
@@ -77,7 +70,7 @@ def _placed_outlines(ir: Picture, ir_to_canvas: Matrix, size: Size) -> Field:
         picture[~seen] = np.median(picture[seen])
     # The frame's own border is no outline.
     inside = cv2.erode(seen.view(np.uint8), np.ones((5, 5), np.uint8), borderValue=0)
-    return _outlines(picture) * inside
+    return _outlines(picture) * inside[..., None]
 
 
 def _search(rgb: Sequence[Picture], ir: Sequence[Picture]) -> tuple[Matrix, float]:
@@ -85,7 +78,7 @@ def _search(rgb: Sequence[Picture], ir: Sequence[Picture]) -> tuple[Matrix, floa
     rgb_size, ir_size = rgb[0].shape[::-1], ir[0].shape[::-1]
     small = _COARSE_WIDTH, round(_COARSE_WIDTH * rgb_size[1] / rgb_size[0])
     padded = [cv2.getOptimalDFTSize(round(1.3 * side)) for side in small[::-1]]
-    spectra = np.fft.fft2([_outlines(resize(picture, small)) for picture in rgb], padded)
+    spectra = _spectra([_outlines(resize(picture, small)) for picture in rgb], padded)
     shrunk = [resize(picture, (ir_size[0] // 4, ir_size[1] // 4)) for picture in ir]
     to_shrunk = scaling(ir_size, shrunk[0].shape[::-1])
     # Square pixels, or a stream that was stretched to another shape.
@@ -101,17 +94,17 @@ def _search(rgb: Sequence[Picture], ir: Sequence[Picture]) -> tuple[Matrix, floa
         place = place @ np.diag([1, stretch, 1])
         place[:2, 2] = -map_points(corners, place).min(axis=0)
         width, height = np.ceil(map_points(corners, place).max(axis=0)).astype(int).tolist()
-        fields = np.array(
-            [_placed_outlines(p, place @ np.linalg.inv(to_shrunk), (width, height)) for p in shrunk]
-        )
-        fit = np.fft.ifft2((spectra * np.fft.fft2(fields, padded).conj()).sum(axis=0)).real
+        fields = [
+            _placed_outlines(p, place @ np.linalg.inv(to_shrunk), (width, height)) for p in shrunk
+        ]
+        fit = np.fft.ifft2((spectra * _spectra(fields, padded).conj()).sum(axis=0)).real
         y, x = np.unravel_index(fit.argmax(), fit.shape)
         # A shift past the RGB frame's middle, for the thermal frame's middle, is a negative one.
         place[:2, 2] += [
             x - padded[1] * (x > small[0] - width / 2),
             y - padded[0] * (y > small[1] - height / 2),
         ]
-        strength = fit.max() / (np.linalg.norm(fields) + 1e-9)
+        strength = fit.max() / (np.linalg.norm(np.array(fields)) + 1e-9)
         candidates.append((strength, scaling(small, rgb_size) @ place))
     if not candidates:
         raise _unsure("the thermal frame is much taller than the RGB frame")
@@ -141,23 +134,13 @@ def _block_shifts(
 
     fits = np.zeros((len(blocks), 2 * reach + 1, 2 * reach + 1), np.float32)
     for colour, thermal in zip(rgb, ir, strict=True):
-        target = _as_channels(np.pad(_outlines(resize(colour, size)), reach))
-        placed = _as_channels(_placed_outlines(thermal, to_canvas, size))
+        target = np.pad(_outlines(resize(colour, size)), [(reach,), (reach,), (0,)])
+        placed = _placed_outlines(thermal, to_canvas, size)
         for fit, ((x1, x2), (y1, y2)) in zip(fits, blocks, strict=True):
             around = target[y1 : y2 + 2 * reach, x1 : x2 + 2 * reach]
             fit += cv2.matchTemplate(around, placed[y1:y2, x1:x2], cv2.TM_CCORR)
     centres = np.mean(blocks, axis=2)
-    return centres * shrink, np.array([_peak(fit) - reach for fit in fits]) * shrink
-
-
-def _as_channels(field: Field) -> NDArray[np.float32]:
-    return np.stack([field.real, field.imag], axis=2)
-
-
-def _peak(fit: NDArray[np.float32]) -> NDArray[np.float64]:
-    """Its x and y, to a quarter of a pixel."""
-    fine = cv2.resize(fit, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC)
-    return np.array([(place + 0.5) / 4 - 0.5 for place in cv2.minMaxLoc(fine)[3]])
+    return centres * shrink, np.array([peak_of(fit) - reach for fit in fits]) * shrink
 
 
 def _robust_affine(

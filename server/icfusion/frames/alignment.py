@@ -40,8 +40,16 @@ class Placement:
         return warp(cropped, to_cropped @ self.homography, size)
 
     def boxes(self, in_view: NDArray[np.floating]) -> NDArray[np.float64]:
-        matrix = onto(self.region) if self.homography is None else self.homography
-        return map_boxes(in_view, matrix, self.region)
+        return map_boxes(in_view, self._from_view, self.region)
+
+    def drifted(self, drift: NDArray[np.float64]) -> "Placement":
+        """For a frame in which the scene lies further right and down, by fractions of the view."""
+        shift = np.array([[1, 0, drift[0]], [0, 1, drift[1]], [0, 0, 1]])
+        return Placement(self.size, self.region, self._from_view @ shift)
+
+    @property
+    def _from_view(self) -> Matrix:
+        return onto(self.region) if self.homography is None else self.homography
 
 
 @dataclass(frozen=True)

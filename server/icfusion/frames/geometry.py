@@ -3,6 +3,7 @@
 Coordinates count from a frame's top left edge, so that a frame runs from 0 to its width.
 """
 
+from collections.abc import Sequence
 from typing import Literal
 
 import cv2
@@ -19,7 +20,7 @@ Region = tuple[int, int, int, int]
 _CENTRES_TO_EDGES = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
 
 
-def onto(region: Region) -> Matrix:
+def onto(region: Sequence[float]) -> Matrix:
     """The map from fractions of a region to the pixels of its frame."""
     x1, y1, x2, y2 = region
     return np.array([[x2 - x1, 0, x1], [0, y2 - y1, y1], [0, 0, 1]], np.float64)

@@ -1,6 +1,6 @@
-"""Whatever came as the thermal frame, to one channel in which hotter is higher."""
+"""Whatever came as the thermal frame, to one channel of intensities."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,9 +15,9 @@ from icfusion.frames.temperature import flir_celsius
 
 class Intensity(NamedTuple):
     values: Pixels
-    source: Literal["values", "celsius", "picture"]
-    """`values` if they are the sensor's own numbers, `celsius` for a raw layer, else `picture`."""
     warnings: tuple[str, ...] = ()
+    in_celsius: bool = False
+    black_hot: bool = False
 
 
 def read_intensity(frame: Frame, palette: Palette, rgb: Pixels | None) -> Intensity:
@@ -25,7 +25,8 @@ def read_intensity(frame: Frame, palette: Palette, rgb: Pixels | None) -> Intens
     warnings: tuple[str, ...] = ()
     if frame.flir_file is not None:
         try:
-            return Intensity(upright(flir_celsius(frame.flir_file), frame.orientation), "celsius")
+            celsius = upright(flir_celsius(frame.flir_file), frame.orientation)
+            return Intensity(celsius, in_celsius=True)
         except ImportError:
             warnings = ("ir: install the radiometric extra to read this JPEG's temperatures",)
         except Exception:  # the parser raises all kinds of things on records it does not know
@@ -35,19 +36,19 @@ def read_intensity(frame: Frame, palette: Palette, rgb: Pixels | None) -> Intens
     if pixels.ndim == 3 and pixels.dtype != np.uint8 and _has_equal_channels(pixels):
         pixels = np.ascontiguousarray(pixels[..., 0])
     if pixels.ndim == 2:
-        return _with_polarity(Intensity(pixels, "values", warnings), palette)
+        return Intensity(pixels, warnings, black_hot=palette == "black-hot")
 
     colours = to_8_bit_colour(pixels)
     if palette in ("white-hot", "black-hot") or is_grey(colours):
         red, green, blue = cv2.split(colours)
         # Not luminance: cameras paint their hottest pixels red, which would come out dark.
         brightest = cv2.max(cv2.max(red, green), blue)
-        return _with_polarity(Intensity(brightest, "values", warnings), palette)
+        return Intensity(brightest, warnings, black_hot=palette == "black-hot")
     if (places := palettes.inverted(colours, palette)) is not None:
-        return Intensity(places, "picture", warnings)
+        return Intensity(places, warnings)
     if palettes.follows_brightness(colours) and (rgb is None or not is_grey(to_8_bit_colour(rgb))):
         warnings += ("ir: the palette is not a known one, so brighter was taken as hotter",)
-        return Intensity(cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), "picture", warnings)
+        return Intensity(cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), warnings)
     raise InputError(
         "ir",
         "this looks like a colour photograph, so rgb and ir may be swapped. If it is a thermal "
@@ -59,12 +60,3 @@ def read_intensity(frame: Frame, palette: Palette, rgb: Pixels | None) -> Intens
 def _has_equal_channels(pixels: Pixels) -> bool:
     colours = sample(pixels)
     return np.array_equal(colours[..., :2], colours[..., 1:], equal_nan=True)
-
-
-def _with_polarity(intensity: Intensity, palette: Palette) -> Intensity:
-    if palette != "black-hot":
-        return intensity
-    values = intensity.values
-    return Intensity(
-        -values if values.dtype.kind == "f" else ~values, "picture", intensity.warnings
-    )

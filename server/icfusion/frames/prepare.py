@@ -1,7 +1,7 @@
 """Two frames to the network's input. Serving, evaluation and training all come through here."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import cv2
@@ -11,6 +11,7 @@ from icfusion.errors import InputError
 from icfusion.frames.alignment import Alignment, Placement, align
 from icfusion.frames.colour import sample, to_8_bit_colour
 from icfusion.frames.decode import MIN_SIDE, Frame, Picture, Pixels, Source, open_frame
+from icfusion.frames.drift import find_drift, without_drift
 from icfusion.frames.intensity import Intensity, read_intensity
 from icfusion.frames.memory import CameraMemory, Glimpse, Stamp, Visit
 from icfusion.frames.profile import Profile
@@ -74,13 +75,30 @@ def prepare(
         for sensor, status in statuses.items()
         if status != "ok"
     )
-    return Pair(
+    pair = Pair(
         _or_black(readings["rgb"], (spec.height, spec.width, 3)),
         _or_black(readings["ir"], (spec.height, spec.width)),
         statuses,
         alignment,
         readings["ir"].temperatures,
         warnings + (intensity.warnings if intensity else ()),
+    )
+    both_work = set(statuses.values()) == {"ok"}
+    return _realigned(pair) if spec.realign and profile.realign and both_work else pair
+
+
+def _realigned(pair: Pair) -> Pair:
+    rgb, ir = pair.alignment.rgb, pair.alignment.ir
+    drift = find_drift(pair.rgb, pair.ir)
+    if drift is None or rgb is None or ir is None:
+        return pair
+    x, y = drift * np.subtract(rgb.region[2:], rgb.region[:2])
+    warning = f"ir lay ({x:.0f}, {y:.0f}) px off rgb and was moved. If this goes on, calibrate"
+    return replace(
+        pair,
+        ir=without_drift(pair.ir, drift),
+        alignment=replace(pair.alignment, ir=ir.drifted(drift)),
+        warnings=(*pair.warnings, warning),
     )
 
 
@@ -123,19 +141,26 @@ def _read_ir(
     else:
         levels = visit.steadied(levels) if visit else levels
         picture = to_8_bits(values, levels.low, levels.high)
+    if intensity.black_hot:
+        picture = ~picture
 
-    unit = "celsius" if intensity.source == "celsius" else profile.unit
-    if unit and intensity.source == "picture":
-        raise InputError("unit", "a false-colour or black-hot picture holds no temperatures")
+    unit = "celsius" if intensity.in_celsius else profile.unit
+    if unit and (intensity.black_hot or original.dtype == np.uint8):
+        raise InputError(
+            "unit", "an 8-bit, false-colour or black-hot picture holds no temperatures"
+        )
     temperatures = unit and Temperatures(values, unit, placement.region)
     return _Reading("ok", original, placement.to_view(picture, spec), temperatures)
 
 
 def _check_not_swapped(rgb: Pixels | None, ir: Intensity) -> None:
     """Catches the swaps in which the photograph is too dark or too grey to give itself away."""
-    deep_grey = rgb is not None and rgb.ndim == 2 and rgb.dtype != np.uint8
-    if deep_grey and ir.values.dtype == np.uint8:
-        raise InputError("rgb", "it has one deep channel and ir has 8 bits: they seem swapped")
+    if rgb is None or rgb.ndim == 3 or rgb.dtype == np.uint8 or ir.values.dtype != np.uint8:
+        return
+    # Light starts at zero, and a thermal sensor's counts far above it.
+    low, high = np.percentile(sample(rgb), [5, 95])
+    if high > 255 and low > 0.7 * high:
+        raise InputError("rgb", "it looks like raw thermal values, so rgb and ir may be swapped")
 
 
 def _mark_frozen(readings: dict[str, _Reading], visit: Visit) -> None:

@@ -55,6 +55,8 @@ class Profile(Value):
     """The part of the thermal frame to use."""
     rgb_crop: Crop | None = None
     align: Align = "auto"
+    realign: bool = True
+    """Off keeps the alignment fixed, even with a model that corrects drift."""
     palette: Palette = "auto"
     range: tuple[float, float] | None = None
     """The thermal values that become black and white, in the frame's own numbers."""

@@ -19,5 +19,7 @@ class InputSpec(Value):
     percentiles: tuple[float, float] = (0.5, 99.5)
     resampling: Literal["opencv", "pillow"] = "opencv"
     """The authors' weights were trained on Pillow's bilinear filter. OpenCV's is much faster."""
+    realign: bool = False
+    """Whether a clear, small offset between a pair's frames is taken out."""
     optional_sensors: tuple[Literal["rgb", "ir"], ...] = ()
     """The sensors that training sometimes replaced by a black frame."""

@@ -24,7 +24,7 @@ class Levels(NamedTuple):
 
 
 class Thermal:
-    """One channel of thermal values, in which hotter is higher."""
+    """One channel of thermal values."""
 
     def __init__(self, pixels: Pixels) -> None:
         self.values = _in_opencv_type(pixels)
