@@ -36,6 +36,7 @@ def statuses(pairs, rate=10):
         (np.full_like(RGB, 128), DEEP, ("blank", "ok")),
         (RGB, None, ("ok", "missing")),
         (RGB, np.full_like(DEEP, 8000), ("ok", "blank")),
+        (RGB, np.full_like(RGB, (0, 160, 0)), ("ok", "blank")),
         (RGB, np.full(DEEP.shape, np.nan), ("ok", "blank")),
     ],
 )

@@ -34,6 +34,14 @@ def test_an_outlier_of_up_to_an_eighth_of_the_frame_leaves_the_rest(rows, column
     assert difference(prepare(None, values, SPEC).ir, CLEAN) < 12
 
 
+def test_a_small_hot_spot_is_no_dead_pixel():
+    values = forms.celsius(IR)
+    values[50:52, 50] = 300
+    values[90, 90] = 900
+    pair = prepare(None, values, SPEC, Profile(unit="celsius"))
+    assert pair.temperatures.peak_celsius((0, 0, 640, 480)) == 300
+
+
 def test_a_person_before_a_plain_wall_is_no_outlier():
     wall = np.random.default_rng(0).normal(8000, 4, (120, 160))
     wall[30:100, 70:90] += 300

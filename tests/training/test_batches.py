@@ -45,7 +45,8 @@ def test_boxes_stay_on_their_objects_in_both_frames(dataset, layout, seed):
 
 @given(st.floats(-14, 14), st.booleans())
 def test_a_tilted_view_keeps_its_box_on_the_object(degrees, mirrored):
-    frame = cv2.ellipse(np.zeros((240, 320), np.uint8), (120, 150), (40, 30), 0, 0, 360, 255, -1)
+    rows, columns = np.mgrid[:240, :320] + 0.5
+    frame = np.uint8(255) * (np.hypot((columns - 120) / 40, (rows - 150) / 30) < 1)
     view = cut(
         View(frame, frame, CORNERS, np.array([0])),
         np.array([0.1, 0.3, 0.8, 1]),
@@ -55,7 +56,7 @@ def test_a_tilted_view_keeps_its_box_on_the_object(degrees, mirrored):
     )
     x, y, width, height = cv2.boundingRect((view.ir > 127).astype(np.uint8))
     assert view.corners[0] * [200, 300, 200, 300] == pytest.approx(
-        [x, y, x + width, y + height], abs=2.5
+        [x, y, x + width, y + height], abs=2
     )
 
 

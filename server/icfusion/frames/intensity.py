@@ -39,7 +39,8 @@ def read_intensity(frame: Frame, palette: Palette, rgb: Pixels | None) -> Intens
         return Intensity(pixels, warnings, black_hot=palette == "black-hot")
 
     colours = to_8_bit_colour(pixels)
-    if palette in ("white-hot", "black-hot") or is_grey(colours):
+    no_signal = np.ptp(sample(colours), axis=(0, 1)).max() <= 1
+    if palette in ("white-hot", "black-hot") or no_signal or is_grey(colours):
         red, green, blue = cv2.split(colours)
         # Not luminance: cameras paint their hottest pixels red, which would come out dark.
         brightest = cv2.max(cv2.max(red, green), blue)

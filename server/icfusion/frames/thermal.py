@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from icfusion.frames.decode import Picture, Pixels
 
+_NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _SAMPLES = 12_000
 _TELEMETRY_ROWS = 3
 _LARGEST_OUTLIER = 15.0  # per cent of the frame
@@ -60,15 +61,18 @@ class Thermal:
         return Levels(float(low), float(high), float(self._sorted[len(self._sorted) // 2]))
 
     def repaired(self, levels: Levels) -> Pixels:
-        """The values, with each pixel that is a whole scale from its neighbours made like them."""
-        dead = cv2.absdiff(self.values, self._smooth) > self.values.dtype.type(
-            min(levels.high - levels.low, self._type_limit)
-        )
-        return cv2.copyTo(self._smooth, dead.view(np.uint8), self.values.copy())
+        """The values, with each dead pixel made like its neighbours.
 
-    @property
-    def _type_limit(self) -> float:
-        return math.inf if self.values.dtype == np.float32 else np.iinfo(self.values.dtype).max
+        A dead pixel is a whole scale beyond every neighbour, or stuck at the type's limit.
+        Two hot pixels side by side are a far person or a hot spot.
+        """
+        values, span = self.values, levels.high - levels.low
+        above = cv2.subtract(values, cv2.dilate(values, _NEIGHBOURS))
+        below = cv2.subtract(cv2.erode(values, _NEIGHBOURS), values)
+        dead = cv2.max(above, below) > values.dtype.type(span)
+        if values.dtype == np.uint16:
+            dead |= (values == 0) | (values == 0xFFFF)
+        return cv2.copyTo(self._smooth, dead.view(np.uint8), values.copy())
 
     def _at(self, percentiles: NDArray[np.floating]) -> NDArray[np.float64]:
         places = (percentiles / 100 * (len(self._sorted) - 1)).round().astype(int)
