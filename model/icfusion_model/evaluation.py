@@ -32,6 +32,9 @@ def find_all(
                 example.rgb if "rgb" in sensors else None, example.ir if "ir" in sensors else None
             )
         except InputError as error:
+            if len(sensors) == 1 and error.cause.startswith("no usable frame"):
+                found.append(Found(np.zeros((0, 4)), np.zeros(0, np.int64), np.zeros(0)))
+                continue
             raise DatasetError(f"{example.name}: {error}") from error
         frame = result.sensors[sensors[0]]  # type: ignore[index]
         corners = np.reshape([hit.box for hit in result.detections], (-1, 4))

@@ -23,8 +23,8 @@ class Mark(NamedTuple):
 
 
 def draw(result: Result, rgb: Source | None, ir: Source | None, profile: Profile) -> Image.Image:
-    """The working sensors' frames side by side, each with its boxes."""
-    panels = []
+    """The two frames side by side, each with its boxes. A sensor that gave nothing is black."""
+    panels = {}
     width = int(np.clip(max(sensor.width or 0 for sensor in result.sensors.values()), *_WIDTHS))
     for name, sensor in result.sensors.items():
         source = rgb if name == "rgb" else ir
@@ -36,8 +36,9 @@ def draw(result: Result, rgb: Source | None, ir: Source | None, profile: Profile
             for hit in reversed(result.detections)
             if (box := hit.box if name == "rgb" else hit.ir_box)
         ]
-        panels.append(marked(picture_of(source, name, width, profile), marks))
-    return side_by_side(panels)
+        panels[name] = marked(picture_of(source, name, width, profile), marks)
+    black = Image.new("RGB", next(iter(panels.values())).size)
+    return side_by_side([panels.get(name, black) for name in result.sensors])
 
 
 def marked(picture: NDArray[np.uint8], marks: Sequence[Mark]) -> Image.Image:

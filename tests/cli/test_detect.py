@@ -39,6 +39,7 @@ def test_thermal_alone_as_text():
         ([RGB, "pyproject.toml"], "ir: not a whole"),
         ([RGB, IR, "--save", RGB], "would write over"),
         ([RGB, IR, "--save", "out.xyz"], "a picture's name"),
+        ([RGB, IR, "--cameras", "site.toml"], "needs --camera"),
         ([RGB.parent, IR], "is not a folder"),
         ([RGB, IR, "--threshold", 7], "threshold: "),
     ],
@@ -50,14 +51,16 @@ def test_mistakes_are_named(arguments, message):
 def test_one_bad_file_does_not_lose_a_folder(tmp_path):
     for sensor, file in (("rgb", RGB), ("ir", IR)):
         (tmp_path / sensor).mkdir()
-        for name in "abcd":
+        for name in "abcde":
             shutil.copy(file, tmp_path / sensor / f"{name}_{sensor}{file.suffix}")
     (tmp_path / "ir/b_ir.png").write_bytes(b"junk")
+    shutil.copy(IR, tmp_path / "ir/e.png")
     (tmp_path / "rgb/d_rgb.jpg").unlink()
     done = detect(
         tmp_path / "rgb", tmp_path / "ir", "--json", "--save", tmp_path / "out", succeeds=False
     )
-    a, b, c, d = lines(done)
+    a, b, c, d, e = lines(done)
+    assert "have the same name" in e["error"]
     assert [line["frame_id"] for line in (a, b, c, d)] == list("abcd")
     assert b["error"].startswith("ir: ") and d["sensors"]["rgb"]["status"] == "missing"
     assert_finds_the_sample(c["detections"])

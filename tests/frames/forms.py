@@ -69,6 +69,12 @@ def rotated_jpeg(pixels, orientation):
     return encoded(stored, "JPEG", exif=exif, quality=95)
 
 
+def with_header_quirks(rgb):
+    data = bytearray(encoded(rgb, "JPEG", quality=95, exif=b"Exif\0\0 not really tags"))
+    data[data.index(b"\xff\xda") + 12] = 0  # the last coefficient, which should be 63
+    return bytes(data)
+
+
 def with_alpha(pixels):
     return np.dstack([pixels, np.full_like(pixels, 255, shape=pixels.shape[:2])])
 
@@ -119,6 +125,8 @@ COLOUR = {
         rgb.transpose(2, 0, 1), photometric="rgb", planarconfig="separate"
     ),
     "npy fractions": lambda rgb: encoded(rgb.transpose(2, 0, 1) / np.float32(255), "NPY"),
+    "jpeg with a broken header": with_header_quirks,
+    "floats that overshoot": lambda rgb: np.where(rgb == rgb.max(), 258.0, rgb),
     "array of int64": lambda rgb: rgb.astype(np.int64),
     "pillow": Image.fromarray,
 }

@@ -67,6 +67,14 @@ def test_a_shutter_freezes_thermal_and_it_recovers():
     assert found[:4] == ["oo"] * 4 and found[5:] == ["of"] * 4 + ["oo"] * 3
 
 
+def test_a_freeze_shows_behind_telemetry_and_a_clock_of_whole_seconds():
+    memory, small = CameraMemory(), DEEP[::4, ::4]
+    for number, (rgb, _) in enumerate(FRAMES[:6]):
+        counted = np.vstack([small, np.full((2, 160), number, np.uint16)])
+        pair = prepare(rgb, counted, SPEC, Profile(), memory, Stamp(None, 1_800_000_000))
+    assert pair.statuses["ir"] == "frozen"
+
+
 def test_a_stuck_rgb_stream_is_frozen_too():
     assert statuses([(RGB, ir) for _, ir in FRAMES])[-1] == "fo"
 

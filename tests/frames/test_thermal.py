@@ -42,6 +42,23 @@ def test_a_small_hot_spot_is_no_dead_pixel():
     assert pair.temperatures.peak_celsius((0, 0, 640, 480)) == 300
 
 
+@pytest.mark.parametrize("fill", [0, 65535])
+def test_padding_does_not_flatten_the_scene(fill):
+    padded = np.pad(DEEP, [(80, 80), (107, 107)], constant_values=fill)
+    assert prepare(None, padded, SPEC).ir[48:336, 64:448].std() == pytest.approx(
+        CLEAN.std(), rel=0.05
+    )
+
+
+@pytest.mark.parametrize("flip", [1, -1])
+def test_telemetry_is_no_temperature(flip):
+    rows = np.random.default_rng(0).integers(65536, size=(2, 640), dtype=np.uint16)
+    pair = prepare(None, np.vstack([DEEP, rows])[::flip], SPEC, Profile(unit="centikelvin"))
+    assert pair.temperatures.peak_celsius((0, 0, 640, 482)) == pytest.approx(
+        DEEP.max() / 100 - 273.15
+    )
+
+
 def test_a_person_before_a_plain_wall_is_no_outlier():
     wall = np.random.default_rng(0).normal(8000, 4, (120, 160))
     wall[30:100, 70:90] += 300
@@ -84,8 +101,9 @@ def test_declared_black_hot(source):
     assert difference(prepare(None, source, SPEC, Profile(palette="black-hot")).ir, CLEAN) < 1
 
 
-def test_an_unknown_tint_goes_by_brightness_and_says_so():
-    pair = prepare(RGB, (IR[..., None] * [0.3, 1.0, 0.5]).astype(np.uint8), SPEC)
+@pytest.mark.parametrize("rgb", [RGB, RGB[..., 1]], ids=["day", "night"])
+def test_an_unknown_tint_goes_by_brightness_and_says_so(rgb):
+    pair = prepare(rgb, (IR[..., None] * [0.3, 1.0, 0.5]).astype(np.uint8), SPEC)
     assert difference(pair.ir, CLEAN) < 2 and "not a known one" in pair.warnings[0]
 
 

@@ -83,6 +83,30 @@ def test_faults_in_a_coco_file(tmp_path, harm, message):
         Reader().read(tmp_path, FOR_TRAINING)
 
 
+def test_a_misnamed_label_file_is_a_fault_and_a_stray_file_is_not(tmp_path):
+    layouts.yolo(tmp_path)
+    (tmp_path / "images").rename(tmp_path / "rgb_ir")
+    write(tmp_path / "calibration.xml", "<camera/>")
+    assert len(Reader().read(tmp_path, FOR_TRAINING).examples) == 4
+    (tmp_path / "labels/train/a2.txt").rename(tmp_path / "labels/train/A2.txt")
+    with pytest.raises(DatasetError, match="A2 is no pair"):
+        Reader().read(tmp_path, FOR_TRAINING)
+
+
+@pytest.mark.parametrize(
+    ("listed", "message"), [("b1", "b2, are in no split"), ("b1\nb2\na1", "in both")]
+)
+def test_a_pair_in_no_split_or_in_two_is_a_fault(tmp_path, listed, message):
+    layouts.m3fd(tmp_path)
+    write(tmp_path / "meta/val.txt", listed)
+    with pytest.raises(DatasetError, match=message):
+        Reader().read(tmp_path, FOR_TRAINING)
+    assert (
+        sum(len(part.examples) for part in read_train_and_val(Reader(skip_faults=True), tmp_path))
+        == 5
+    )
+
+
 def test_an_unknown_class_is_reported_or_ignored(tmp_path):
     layouts.llvip(tmp_path)
     with pytest.raises(DatasetError, match="unknown classes: car"):

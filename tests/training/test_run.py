@@ -11,6 +11,8 @@ from PIL import Image
 
 from icfusion import Detector
 from icfusion_model.checkpoint import STARTER_CHECKPOINT, load_checkpoint
+from icfusion_model.data.reader import FOR_SCORING, Reader
+from icfusion_model.evaluation import find_all, local
 from icfusion_model.training.recipe import RECIPES
 from tests.support import ICFUSION, IR, RGB, environment, icfusion
 from tests.training import layouts
@@ -131,6 +133,13 @@ def test_two_processes(site, start, tmp_path):
     state = load_checkpoint(tmp_path / "last.pt").training
     assert (state["step"], state["identity"]["processes"]) == (2, 2)
     assert done.stdout.count("Done.") == 1
+
+
+def test_a_blank_frame_scores_as_nothing_found_when_its_sensor_is_alone(tmp_path, detector):
+    layouts.coco(tmp_path)
+    layouts.write(tmp_path / "val/rgb/b1.jpg", layouts.RGB * 0)
+    dataset = Reader().read(tmp_path, FOR_SCORING).in_terms_of(detector.labels)
+    assert [len(f.scores) for f in find_all(local(detector), dataset, ["rgb"])] == [0, 100]
 
 
 def test_eval_scores_a_server_and_a_checkpoint_alike(tmp_path, server):

@@ -27,8 +27,8 @@ class Inventory:
         self.labellings: dict[Key, Labelling] = {}
         self._files = visible_files(root)
         self._listed_splits: dict[Key, str] = {}
-        self._excused: set[Key] = set()
-        """Pairs whose label file has a fault that is already noted."""
+        self.faulty: set[Key] = set()
+        """Pairs with a fault that is already noted."""
 
         self.pairs = self._pair_frames()
         self._by_stem: dict[str, list[Key]] = defaultdict(list)
@@ -42,7 +42,7 @@ class Inventory:
             return
         if not (self._read_coco(self._ending(".json")) or self._read_voc() or self._read_yolo()):
             raise DatasetError(f"{root} holds no COCO (.json), VOC (.xml) or YOLO (.txt) boxes")
-        for key in sorted(self.pairs.keys() - self.labellings.keys() - self._excused):
+        for key in sorted(self.pairs.keys() - self.labellings.keys() - self.faulty):
             self.faults.append(f"{self.pairs[key][0]} is in no label file")
 
     def split_of(self, key: Key) -> str:
@@ -56,6 +56,7 @@ class Inventory:
                 continue
             if frames[key].setdefault(sensor, file) != file:
                 self.faults.append(f"{file} and {frames[key][sensor]} are the same frame twice")
+                self.faulty.add(key)
         for sensors in frames.values():
             if len(sensors) == 1:
                 [file] = sensors.values()
@@ -70,12 +71,10 @@ class Inventory:
         return pairs
 
     def _read_split_lists(self) -> None:
-        for file in self._ending(".txt"):
-            split = split_named(file.stem)
-            if split and not self._candidates(self._relative(file)):
-                for line in filter(str.strip, read_text(file).splitlines()):
-                    if key := self._pair_of(as_path(line), file):
-                        self._assign(key, split, file)
+        for file in filter(self._is_split_list, self._ending(".txt")):
+            for line in filter(str.strip, read_text(file).splitlines()):
+                if key := self._pair_of(as_path(line), file):
+                    self._assign(key, split_named(file.stem), file)
 
     def _read_coco(self, files: list[Path]) -> bool:
         sensors = {file: locate(self._relative(file))[1] for file in files}
@@ -100,16 +99,11 @@ class Inventory:
         return found
 
     def _read_voc(self) -> bool:
-        return self._read_each(self._ending(".xml"), labels.read_voc)
+        return self._read_each(self._label_files(".xml"), labels.read_voc)
 
     def _read_yolo(self) -> bool:
         lists = [file for file in self._files if file.name.lower() in labels.CLASS_LISTS]
-        files = [
-            file
-            for file in self._ending(".txt")
-            if self._candidates(place := self._relative(file))
-            or ("labels" in place.parts and file not in lists)
-        ]
+        files = [file for file in self._label_files(".txt") if file not in lists]
         if not files:
             return False
         if not lists:
@@ -121,10 +115,19 @@ class Inventory:
         self.class_names += [names[number] for number in sorted(names)]
         self._read_each(files, partial(labels.read_yolo, names=names))
 
-        if empty := self.pairs.keys() - self.labellings.keys() - self._excused:
+        if empty := self.pairs.keys() - self.labellings.keys() - self.faulty:
             log.info("%d pairs have no label file, which in YOLO means no objects", len(empty))
         self.labellings |= {key: Labelling(self.pairs[key][0], []) for key in empty}
         return True
+
+    def _label_files(self, suffix: str) -> list[Path]:
+        """Those named like a pair, and any beside them, since a misnamed one is a fault."""
+        files = [file for file in self._ending(suffix) if not self._is_split_list(file)]
+        folders = {file.parent for file in files if self._candidates(self._relative(file))}
+        return [file for file in files if file.parent in folders]
+
+    def _is_split_list(self, file: Path) -> bool:
+        return bool(split_named(file.stem)) and not self._candidates(self._relative(file))
 
     def _read_each(self, files: list[Path], read: Callable[[Path], Labelling]) -> bool:
         for file in files:
@@ -134,19 +137,21 @@ class Inventory:
                         self._attach(key, read(file))
                 except IcfusionError as error:
                     self.faults.append(str(error))
-                    self._excused.add(key)
+                    self.faulty.add(key)
         return bool(files)
 
     def _attach(self, key: Key, labelling: Labelling) -> None:
         first = self.labellings.setdefault(key, labelling)
         if first.boxes != labelling.boxes:
             self.faults.append(f"{first.file} and {labelling.file} give {key} different boxes")
+            self.faulty.add(key)
 
     def _assign(self, key: Key, split: str, origin: Path) -> None:
         if split:
             first = self._listed_splits.setdefault(key, split)
             if first != split and "train" in (first, split):
                 self.faults.append(f"{origin}: {key} is in both {first} and {split}")
+                self.faulty.add(key)
 
     def _pair_of(self, named: PurePath, origin: Path) -> Key | None:
         keys = self._candidates(named)

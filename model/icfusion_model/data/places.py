@@ -37,7 +37,8 @@ def locate(path: PurePath) -> tuple[Key, Sensor | None]:
     for folder in path.parent.parts:
         words = re.findall(r"[^\W_]+", folder.lower())
         split = next((_SPLITS[word] for word in words if word in _SPLITS), split)
-        sensor = next((SENSOR_WORDS[word] for word in words if word in SENSOR_WORDS), sensor)
+        named = {SENSOR_WORDS[word] for word in words if word in SENSOR_WORDS}
+        sensor = named.pop() if len(named) == 1 else sensor
         folders += [word for word in words if word not in {*_SPLITS, *SENSOR_WORDS, *_FILLER}]
     stem, sensor_in_stem = split_stem(path.stem)
     return Key(split, tuple(folders), stem), sensor or sensor_in_stem

@@ -52,8 +52,13 @@ class Reader:
             raise DatasetError("a profile with rgb_crop cannot be used with labelled frames")
         stock = Inventory(root, boxes)
         members = defaultdict(list)
-        for key in sorted(stock.labellings):
+        for key in sorted(stock.labellings.keys() - stock.faulty):
             members[stock.split_of(key)].append(key)
+        if "" in members and len(members) > 1:
+            loose = members.pop("")
+            stock.faults.append(
+                f"{len(loose)} pairs, such as {loose[0]}, are in no split, and others are"
+            )
         keys = next((members[split] for split in splits if split in members), [])
 
         spellings: dict[str, str] = {}

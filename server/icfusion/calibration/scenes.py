@@ -54,7 +54,7 @@ class Scenes:
 def read_scenes(rgb_folder: Path, ir_folder: Path, profile: Profile) -> Scenes:
     pairs = [(p.name, p.rgb, p.ir) for p in pair_folders(rgb_folder, ir_folder) if p.rgb and p.ir]
     rgb, ir, sizes = [], [], {}
-    for name, rgb_file, ir_file in pairs[:: -(-len(pairs) // _MOST_PAIRS)]:
+    for name, rgb_file, ir_file in pairs[:: 1 + len(pairs) // _MOST_PAIRS]:
         try:
             pictures = picture_of(rgb_file, "rgb", WIDTH), picture_of(ir_file, "ir", WIDTH, profile)
         except InputError as error:

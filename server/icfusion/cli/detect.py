@@ -54,7 +54,8 @@ def detect(
         align=align,
         unit=unit,
     )
-    profiles = {camera: options.profile_of(cameras, camera)} if camera else None
+    own = options.profile_of(cameras, camera)
+    profiles = {camera: own} if camera else None
     failures = 0
     with ExitStack() as cleanup:
         inputs = open_inputs(
@@ -67,6 +68,8 @@ def detect(
         jobs = _prepared_ahead(detector, inputs.items, asked)
         for item, job in tqdm(jobs, total=inputs.count, unit="pair", disable=inputs.single or None):
             try:
+                if item.fault:
+                    raise item.fault
                 [result] = detector.run([job.result()])
             except InputError as error:
                 if inputs.single:

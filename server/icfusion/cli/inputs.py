@@ -21,6 +21,7 @@ class Item(NamedTuple):
     ir: Source | None
     name: str | None = None
     time: float | None = None
+    fault: InputError | None = None
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def open_inputs(rgb: Path | None, ir: Path | None, save: Path | None, cleanup: E
 
 
 def _folders(rgb: Path | None, ir: Path | None, save: Path | None) -> Inputs:
-    items = [Item(pair.rgb, pair.ir, pair.name) for pair in pair_folders(rgb, ir)]
+    items = [Item(pair.rgb, pair.ir, pair.name, fault=pair.fault) for pair in pair_folders(rgb, ir)]
     if save is None:
         return Inputs(items, len(items), None)
     return Inputs(items, len(items), lambda item, drawn: _write(drawn, save / f"{item.name}.jpg"))

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -61,6 +62,9 @@ def load(
 
 def profile_of(cameras: Path | None, camera: str | None) -> Profile:
     if camera is None:
+        # The variable may be there for a server, but an option that was typed was meant.
+        if cameras and cameras != Path(os.environ.get("ICFUSION_CAMERAS", "")):
+            raise ConfigError("--cameras needs --camera, to say which profile to use")
         return Profile()
     if cameras is None:
         raise ConfigError("--camera needs the file of profiles, given with --cameras")

@@ -17,8 +17,8 @@ def to_8_bit_colour(pixels: Pixels) -> Picture:
     with np.errstate(over="ignore"):
         values = np.nan_to_num(pixels.astype(np.float32), copy=False, posinf=0, neginf=0)
     peak = float(values.max())
-    if pixels.dtype.kind == "f" and peak < 2:  # resampling overshoots a little
-        full_scale = 1.0
+    if pixels.dtype.kind == "f" and peak < 400:  # resampling overshoots a little
+        full_scale = 1.0 if peak < 2 else 255.0
     else:
         full_scale = 4.0 ** math.ceil(math.log(max(peak, 256), 4) - 1e-9) - 1
     values *= 255 / full_scale

@@ -3,8 +3,9 @@
 import io
 import math
 import os
+import struct
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,12 @@ MIN_SIDE = 8
 FORMATS = "JPEG, PNG, TIFF, WebP, BMP, PGM or .npy"
 
 _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_HARMLESS_JPEG_QUIRKS = (
+    "extraneous bytes",
+    "Invalid SOS parameters",
+    "JFIF revision",
+    "Adobe color",
+)
 _PILLOW_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "PPM")
 
 
@@ -109,8 +116,7 @@ def _open_file(data: bytes, field: str) -> Frame:
         return _open_tiff(data, field)
 
     header = Image.open(io.BytesIO(data), formats=_PILLOW_FORMATS)
-    # Image.getexif would decode a whole PNG to look for tags behind its pixels.
-    orientation = Image.Image.getexif(header).get(ExifTags.Base.Orientation, 1)
+    orientation = _orientation_of(header)
     size = _turned(header.size, orientation)
     if header.format not in ("JPEG", "MPO"):
         return Frame(field, size, 8, lambda _: _decode_with_opencv(data), orientation)
@@ -125,6 +131,15 @@ def _open_file(data: bytes, field: str) -> Frame:
     )
 
 
+def _orientation_of(header: Image.Image) -> int:
+    tags = Image.Exif()
+    # Not `getexif`, which decodes a whole PNG. Viewers show a frame with broken tags as it is.
+    with suppress(SyntaxError, ValueError, struct.error):
+        tags.load(header.info.get("exif", b""))
+        return int(tags.get(ExifTags.Base.Orientation, 1))
+    return 1
+
+
 def _decode_jpeg(data: bytes, header: Image.Image, shrink: int) -> Pixels:
     factor = min(8, 1 << (shrink.bit_length() - 1))  # only powers of two have SIMD kernels
     width, height = (math.ceil(side / factor) for side in header.size)
@@ -133,8 +148,8 @@ def _decode_jpeg(data: bytes, header: Image.Image, shrink: int) -> Pixels:
     try:
         return decode(data, colours, min_width=width, min_height=height)
     except ValueError as error:
-        # Many cameras pad their frames. Any other complaint means that pixels are missing.
-        if "extraneous bytes" not in str(error):
+        # Cameras pad their frames and bend their headers. Any other complaint means lost pixels.
+        if not any(quirk in str(error) for quirk in _HARMLESS_JPEG_QUIRKS):
             raise
     if b"\xff\xd9" not in data[data.rfind(b"\xff\xda") :]:
         raise ValueError("the JPEG file is cut short")

@@ -11,6 +11,7 @@ class NamedPair(NamedTuple):
     name: str
     rgb: Path | None
     ir: Path | None
+    fault: InputError | None = None
 
 
 def pair_folders(rgb_folder: Path | None, ir_folder: Path | None) -> list[NamedPair]:
@@ -20,17 +21,23 @@ def pair_folders(rgb_folder: Path | None, ir_folder: Path | None) -> list[NamedP
     ir = _frames_in(ir_folder, "ir", shared) if ir_folder else {}
     if rgb and ir and not rgb.keys() & ir.keys():
         raise InputError("rgb, ir", f"no name is in both folders, such as {min(rgb)} or {min(ir)}")
-    return [NamedPair(name, rgb.get(name), ir.get(name)) for name in sorted(rgb | ir)]
+    return [_paired(name, rgb.get(name, []), ir.get(name, [])) for name in sorted(rgb | ir)]
 
 
-def _frames_in(folder: Path, sensor: Sensor, shared: bool) -> dict[str, Path]:
-    frames: dict[str, Path] = {}
+def _paired(name: str, rgb: list[Path], ir: list[Path]) -> NamedPair:
+    for sensor, files in (("rgb", rgb), ("ir", ir)):
+        if len(files) > 1:
+            fault = InputError(sensor, f"{files[0]} and {files[1]} have the same name")
+            return NamedPair(name, None, None, fault)
+    return NamedPair(name, rgb[0] if rgb else None, ir[0] if ir else None)
+
+
+def _frames_in(folder: Path, sensor: Sensor, shared: bool) -> dict[str, list[Path]]:
+    frames: dict[str, list[Path]] = {}
     for file in visible_files(folder):
         stem, named = split_stem(file.stem)
         if file.suffix.lower() in FRAME_SUFFIXES and (named == sensor or not shared):
-            name = (file.parent.relative_to(folder) / stem).as_posix()
-            if frames.setdefault(name, file) != file:
-                raise InputError(sensor, f"{frames[name]} and {file} are both the frame {name}")
+            frames.setdefault((file.parent.relative_to(folder) / stem).as_posix(), []).append(file)
     if not frames:
         raise InputError(sensor, f"{folder} holds no {sensor} frames")
     return frames

@@ -20,8 +20,7 @@ class Intensity(NamedTuple):
     black_hot: bool = False
 
 
-def read_intensity(frame: Frame, palette: Palette, rgb: Pixels | None) -> Intensity:
-    """`rgb` is the pair's other frame, which helps to tell a swap from a tint."""
+def read_intensity(frame: Frame, palette: Palette) -> Intensity:
     warnings: tuple[str, ...] = ()
     if frame.flir_file is not None:
         try:
@@ -47,13 +46,14 @@ def read_intensity(frame: Frame, palette: Palette, rgb: Pixels | None) -> Intens
         return Intensity(brightest, warnings, black_hot=palette == "black-hot")
     if (places := palettes.inverted(colours, palette)) is not None:
         return Intensity(places, warnings)
-    if palettes.follows_brightness(colours) and (rgb is None or not is_grey(to_8_bit_colour(rgb))):
+    if palettes.follows_brightness(colours):
         warnings += ("ir: the palette is not a known one, so brighter was taken as hotter",)
         return Intensity(cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), warnings)
     raise InputError(
         "ir",
         "this looks like a colour photograph, so rgb and ir may be swapped. If it is a thermal "
-        "frame in false colour, name its palette with `palette`"
+        "frame in false colour, "
+        "name its palette with `palette`; white-hot goes by brightness"
         + "".join(f". {w}" for w in warnings),
     )
 

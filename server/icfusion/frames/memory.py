@@ -14,7 +14,7 @@ import numpy as np
 
 from icfusion.frames.colour import sample
 from icfusion.frames.decode import Picture, Pixels
-from icfusion.frames.thermal import Levels
+from icfusion.frames.thermal import TELEMETRY_ROWS, Levels
 
 MAX_CAMERAS = 1024
 
@@ -46,7 +46,8 @@ class Glimpse(NamedTuple):
     @classmethod
     def of(cls, original: Pixels, picture: Picture) -> "Glimpse":
         # A live sensor's noise changes some of these pixels even when nothing moves.
-        checksum = zlib.crc32(sample(original, 20_000).tobytes())
+        # Telemetry counts on even when the picture is frozen.
+        checksum = zlib.crc32(sample(original[TELEMETRY_ROWS:-TELEMETRY_ROWS], 20_000).tobytes())
         coarse = cv2.resize(picture, (4 * _THUMBNAIL[0], 4 * _THUMBNAIL[1]))
         if coarse.ndim == 3:
             coarse = cv2.cvtColor(coarse, cv2.COLOR_RGB2GRAY)
@@ -115,10 +116,12 @@ class CameraMemory:
                 self._last.levels, self._latest_capture = None, -np.inf
                 self._recent_ids.clear()
             retried = stamp.frame_id is not None and hash(stamp.frame_id) in self._recent_ids
-            late = stamp.captured_at is not None and stamp.captured_at <= self._latest_capture
+            late = stamp.captured_at is not None and stamp.captured_at < self._latest_capture
             now = arrival if stamp.captured_at is None else stamp.captured_at
             visit = Visit(now, self._last.levels, dict(self._last.repeats))
             yield visit
+            if stamp.captured_at == self._latest_capture:  # a coarse clock, unless nothing is new
+                retried |= all(repeat.repeats for repeat in visit.repeats.values())
             if not retried and not late:
                 self._last, self._last_arrival = visit, arrival
                 self._recent_ids.append(hash(stamp.frame_id))

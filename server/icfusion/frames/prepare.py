@@ -58,7 +58,7 @@ def prepare(
     readings = {"rgb": _Reading("missing"), "ir": _Reading("missing")}
     if rgb and alignment.rgb:
         readings["rgb"] = _read_rgb(rgb, alignment.rgb, spec)
-    intensity = ir and read_intensity(ir, profile.palette, readings["rgb"].picture)
+    intensity = ir and read_intensity(ir, profile.palette)
     if intensity:
         _check_not_swapped(readings["rgb"].original, intensity)
 

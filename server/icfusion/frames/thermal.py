@@ -11,7 +11,7 @@ from icfusion.frames.decode import Picture, Pixels
 
 _NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _SAMPLES = 12_000
-_TELEMETRY_ROWS = 3
+TELEMETRY_ROWS = 3
 _LARGEST_OUTLIER = 15.0  # per cent of the frame
 _LEAST_SPAN_IN_NOISE = 48
 
@@ -32,8 +32,9 @@ class Thermal:
         # Dead pixels are lone, so the median of each pixel's neighbourhood has none.
         self._smooth = cv2.medianBlur(self.values, 3)
         step = max(1, round(math.sqrt(pixels.size / _SAMPLES)))
-        self._grid = np.s_[_TELEMETRY_ROWS:-_TELEMETRY_ROWS:step, ::step]
-        self._sorted = np.sort(self._smooth[self._grid].astype(np.float32), axis=None)
+        self._grid = np.s_[TELEMETRY_ROWS:-TELEMETRY_ROWS:step, ::step]
+        rising = np.sort(self._smooth[self._grid].astype(np.float32), axis=None)
+        self._sorted = -_without_padding(-_without_padding(rising)[::-1])[::-1]
 
     @property
     def is_blank(self) -> bool:
@@ -61,7 +62,7 @@ class Thermal:
         return Levels(float(low), float(high), float(self._sorted[len(self._sorted) // 2]))
 
     def repaired(self, levels: Levels) -> Pixels:
-        """The values, with each dead pixel made like its neighbours.
+        """The values, with dead pixels and rows of telemetry made like their neighbours.
 
         A dead pixel is a whole scale beyond every neighbour, or stuck at the type's limit.
         Two hot pixels side by side are a far person or a hot spot.
@@ -71,8 +72,15 @@ class Thermal:
         below = cv2.subtract(cv2.erode(values, _NEIGHBOURS), values)
         dead = cv2.max(above, below) > values.dtype.type(span)
         if values.dtype == np.uint16:
-            dead |= (values == 0) | (values == 0xFFFF)
-        return cv2.copyTo(self._smooth, dead.view(np.uint8), values.copy())
+            dead |= ((values == 0) | (values == 0xFFFF)) & (
+                cv2.absdiff(values, self._smooth) > int(span)
+            )
+        sound = cv2.copyTo(self._smooth, dead.view(np.uint8), values.copy())
+        for edge in (sound, sound[::-1]):
+            rows, inner = edge[:TELEMETRY_ROWS], edge[TELEMETRY_ROWS]
+            foreign = np.abs(rows.astype(np.float32) - inner).mean(axis=1) > span
+            rows[foreign] = inner
+        return sound
 
     def _at(self, percentiles: NDArray[np.floating]) -> NDArray[np.float64]:
         places = (percentiles / 100 * (len(self._sorted) - 1)).round().astype(int)
@@ -85,6 +93,15 @@ def to_8_bits(values: Pixels, low: float, high: float) -> Picture:
         low, high = 0.0, high - low
     gain = 255 / (high - low)
     return cv2.addWeighted(values, gain, values, 0, -low * gain, dtype=cv2.CV_8U)
+
+
+def _without_padding(rising: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Less a lowest value that is common and far from the rest, like the border of a warp."""
+    rest = rising[np.searchsorted(rising, rising[0], side="right") :]
+    if not 0.05 < len(rest) / len(rising) < 0.95:
+        return rising
+    low, high = rest[len(rest) // 20], rest[-1 - len(rest) // 20]
+    return rest if 0 < 2 * (high - low) < low - rising[0] else rising
 
 
 def _before_gap(rising: NDArray[np.float64], floor: float) -> float:

@@ -101,7 +101,7 @@ class VideoWriter:
             self._size = picture.width // 2 * 2, picture.height // 2 * 2  # H.264 needs even sides
             self._stream.width, self._stream.height = self._size
             self._stream.options = {"preset": "veryfast"}
-        frame = av.VideoFrame.from_image(picture.crop((0, 0, *self._size)))  # type: ignore[no-untyped-call]
+        frame = av.VideoFrame.from_image(picture.resize(self._size))  # type: ignore[no-untyped-call]
         self._container.mux(self._stream.encode(frame))
 
     def close(self) -> None:
