@@ -32,7 +32,7 @@ class Checkpoint:
     """What a run needs to resume."""
 
     def save(self, path: Path, *, half: bool = False) -> None:
-        """With `half`, kernels and matrices are stored as FP16, which halves the file."""
+        """`half` makes a small file to hand on: FP16 kernels and matrices, and no run to resume."""
         weights = {
             name: (tensor.half() if half and tensor.ndim > 1 else tensor).cpu().contiguous()
             for name, tensor in self.network.state_dict().items()
@@ -42,7 +42,7 @@ class Checkpoint:
             "network": self.network.config.model_dump(),
             "description": self.description.model_dump(),
             "weights": weights,
-            "training": self.training,
+            "training": None if half else self.training,
         }
         with atomic_write(path) as file:
             torch.save(content, file)
