@@ -3,8 +3,9 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt
 # On an NVIDIA host, add GPU=1. ONNX Runtime's GPU and CPU packages cannot share a .venv.
 KIND := $(if $(GPU),gpu,cpu)
+COMMA := ,
 
-.PHONY: serve install lint test test-gpu
+.PHONY: serve install lint test test-image test-gpu
 
 serve: .venv/serves-$(KIND)
 	$(BIN)/icfusion serve $(ARGS)
@@ -20,6 +21,9 @@ lint: install
 test: lint
 	$(BIN)/pytest $(ARGS)
 
+test-image: install
+	$(BIN)/pytest -m image
+
 test-gpu:
 	$(MAKE) install GPU=1
 	PYTHON=$(BIN)/python benchmarks/on_gpu.sh
@@ -29,7 +33,7 @@ $(BIN)/python:
 
 .venv/serves-$(KIND): pyproject.toml constraints.txt | $(BIN)/python
 	$(if $(GPU),$(BIN)/python -m pip uninstall --quiet --yes onnxruntime)
-	$(INSTALL) -e ".$(if $(GPU),[gpu])"
+	$(INSTALL) -e ".[video$(if $(GPU),$(COMMA)gpu)]"
 	touch $@
 
 .venv/tests-$(KIND): .venv/serves-$(KIND)

@@ -37,7 +37,10 @@ def answer(size):
 
 def icfusion(port):
     from icfusion import Detector
+    from icfusion.api.logs import start_log
+    from icfusion.api.model_watch import ModelWatch
     from icfusion.api.server import run_server
+    from icfusion.api.service import Service
     from icfusion.api.settings import Settings
     from icfusion.runtime.engine import Outputs
     from icfusion.runtime.loading import load_model
@@ -48,7 +51,9 @@ def icfusion(port):
         def run(self, rgb, ir):
             return Outputs(*(np.repeat(part[None], len(rgb), 0) for part in (SCORES, BOXES)))
 
-    run_server(Settings(port=port), lambda: Detector(replace(load_model(), engine=Null())))
+    start_log("text", "warning")  # as the peers' logs are
+    model = ModelWatch(lambda: Detector(replace(load_model(), engine=Null())))
+    run_server(Service(Settings(port=port), model))
 
 
 def fastapi(port):

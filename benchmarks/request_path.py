@@ -3,7 +3,6 @@
 import http.client
 import os
 import signal
-import socket
 import subprocess
 import sys
 import threading
@@ -16,6 +15,7 @@ import numpy as np
 from benchmarks.common import ROAD_VAL, print_table
 from benchmarks.null_servers import decoded
 from icfusion.timing import measure, sample_jpegs
+from tests.support import free_port
 
 CLIENTS = 8
 
@@ -50,8 +50,7 @@ def poster(port, pair):
 
 @contextmanager
 def null_server(name, pair):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     command = [sys.executable, "-m", "benchmarks.null_servers", name, str(port)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True) as process:
         try:

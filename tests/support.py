@@ -3,6 +3,8 @@
 import io
 import os
 import re
+import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -10,14 +12,17 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import httpx
 import numpy as np
 import pytest
 from PIL import Image
+from prometheus_client.parser import text_string_to_metric_families
 
 ROOT = Path(__file__).parents[1]
 SHARED = Path(os.environ.get("ICFUSION_SHARED", ROOT.parent / "shared"))
 RGB, IR = ROOT / "samples/rgb.jpg", ROOT / "samples/ir.png"
 ICFUSION = [sys.executable, "-m", "icfusion"]
+HTTP = httpx.Client(timeout=60, limits=httpx.Limits(max_keepalive_connections=0))
 
 
 def shared(path):
@@ -41,29 +46,64 @@ def icfusion(*arguments, succeeds=True, **variables):
     return done
 
 
+def until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.02)
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def program(name):
+    places = [ROOT / "build/tools/bin", os.environ["PATH"], "/usr/sbin"]
+    path = shutil.which(name, path=os.pathsep.join(map(str, places)))
+    return path or pytest.skip(f"needs {name}; .ci/run shows how to install it")
+
+
 @contextmanager
-def serving(*arguments, command=(*ICFUSION, "serve"), cwd=None, **variables):
-    """A server process on a free port. Yields the process, with its `url` and `log()`."""
+def running(command, cwd=None, **variables):
+    """Yields the process, with its `log()`."""
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log")
         with log.open("w") as file:
             process = subprocess.Popen(
-                [*command, "--port", "0", *map(str, arguments)],
-                stdout=file,
-                stderr=file,
-                cwd=cwd,
+                list(map(str, command)), stdout=file, stderr=file, cwd=cwd,
                 env=environment(**variables),
-            )
+            )  # fmt: skip
+        process.log = log.read_text
         try:
-            deadline = time.monotonic() + 300
-            while not (found := re.search(r"Ready at http://\S+:(\d+):", log.read_text())):
-                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-                time.sleep(0.02)
-            process.url, process.log = f"http://127.0.0.1:{found[1]}", log.read_text
             yield process
         finally:
             process.terminate()
-            process.wait(60)
+            try:
+                process.wait(30)
+            finally:
+                process.kill()
+
+
+@contextmanager
+def serving(*arguments, command=(*ICFUSION, "serve"), wait_for="Ready", **settings):
+    """A server process on a free port, with its `url`."""
+    with running([*command, "--port", 0, *arguments], **settings) as process:
+
+        def announced():
+            assert process.poll() is None, process.log()
+            return re.search(rf"{wait_for} at (https?)://\S+:(\d+)\b", process.log())
+
+        process.url = "{}://127.0.0.1:{}".format(*until(announced, 300).groups())
+        yield process
+
+
+def metric(server, name, **labels):
+    """The sum of the samples that have these labels."""
+    families = text_string_to_metric_families(HTTP.get(f"{server.url}/metrics").text)
+    samples = [sample for family in families for sample in family.samples]
+    return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
 
 
 def encoded(pixels, kind="PNG", **settings):

@@ -11,13 +11,12 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import ValidationError
 
-from icfusion._budget import ByteBudget
-from icfusion._values import explain
+from icfusion.cameras_file import read_cameras_file
 from icfusion.errors import BackendError, ConfigError, InputError, UnknownCameraError
-from icfusion.frames import Pair, Profile, Source, load_cameras, open_frame, prepare
+from icfusion.frames import Pair, Profile, Source, open_frame, prepare
 from icfusion.frames.alignment import Placement
+from icfusion.frames.budget import room_for
 from icfusion.frames.memory import Memories
 from icfusion.frames.palettes import Palette
 from icfusion.frames.profile import Align
@@ -27,10 +26,6 @@ from icfusion.results import Box, Detection, ModelName, Result, Sensor
 from icfusion.runtime.engine import Backend, Precision
 from icfusion.runtime.loading import LoadedModel, load_model
 
-DECODED_BYTES = 1 << 30
-"""What frames may take up, all together, between their decoding and their shrinking."""
-
-_WORKING_COPIES = 4
 _NO_PROFILE = Profile()
 
 
@@ -48,12 +43,13 @@ class Job:
 class Detector:
     """Finds objects in RGB + thermal pairs. Threads may share one.
 
-    `model` is a model file; by default, the starter. `cameras` is a cameras file.
+    `model` is a model file; by default, the starter. It may also be one model that is already
+    loaded on each of several devices. `cameras` is a cameras file.
     """
 
     def __init__(
         self,
-        model: str | os.PathLike[str] | LoadedModel | None = None,
+        model: str | os.PathLike[str] | LoadedModel | list[LoadedModel] | None = None,
         *,
         backend: Backend = "auto",
         precision: Precision = "auto",
@@ -61,18 +57,18 @@ class Detector:
         cameras: str | os.PathLike[str] | Mapping[str, Profile] | None = None,
     ) -> None:
         if isinstance(cameras, str | os.PathLike):
-            cameras = load_cameras(Path(cameras))
-        if not isinstance(model, LoadedModel):
+            cameras = read_cameras_file(Path(cameras)).cameras
+        if not isinstance(model, LoadedModel | list):
             model = load_model(None if model is None else Path(model), backend, precision, device)
-        self.model, self.cameras = model, cameras
-        self.labels = model.description.labels
+        self.replicas = model if isinstance(model, list) else [model]
+        self.model, self.cameras = self.replicas[0], cameras
+        self.labels = self.model.description.labels
         for name, profile in (cameras or {}).items():
             if problem := self._unknown_classes(profile):
                 raise ConfigError(f"cameras.{name}.classes: {problem}")
-        self._name = ModelName(name=model.description.name, id=model.id)
+        self._name = ModelName(name=self.model.description.name, id=self.model.id)
         self._memories = Memories()
-        self._budget = ByteBudget(DECODED_BYTES)
-        self._engine_lock = threading.Lock()
+        self._engine_locks = [threading.Lock() for _ in self.replicas]
 
     def detect(
         self,
@@ -99,14 +95,18 @@ class Detector:
             "threshold": threshold, "classes": classes, "camera": camera, "palette": palette,
             "align": align, "unit": unit, "frame_id": frame_id, "captured_at": captured_at,
         }  # fmt: skip
-        try:
-            options = Options.model_validate(given)
-        except ValidationError as error:
-            raise InputError(*explain(error).split(": ", 1)) from error
-        return self.run([self.prepare(rgb, ir, options, bgr=channel_order == "bgr")])[0]
+        options = Options.parse(given)
+        job = self.prepare(rgb, ir, options, self._memories, bgr=channel_order == "bgr")
+        return self.run([job])[0]
 
     def prepare(
-        self, rgb: Source | None, ir: Source | None, options: Options, *, bgr: bool = False
+        self,
+        rgb: Source | None,
+        ir: Source | None,
+        options: Options,
+        memories: Memories | None = None,
+        *,
+        bgr: bool = False,
     ) -> Job:
         """The first half of `detect`. It runs in parallel, and raises all of a caller's errors."""
         started = time.perf_counter()
@@ -115,31 +115,40 @@ class Detector:
             None if source is None else open_frame(source, field, bgr=bgr)
             for field, source in (("rgb", rgb), ("ir", ir))
         ]
-        memory = self._memories.of(options.camera) if options.camera else None
-        decoded = sum(f.size[0] * f.size[1] * f.bytes_per_pixel for f in frames if f)
-        with self._budget.spending(_WORKING_COPIES * decoded):
+        memory = memories.of(options.camera) if options.camera and memories is not None else None
+        with room_for(*frames):
             spec = self.model.description.input
             pair = prepare(frames[0], frames[1], spec, profile, memory, options.stamp())
         return Job(pair, options, profile, started, time.perf_counter())
 
-    def run(self, jobs: Sequence[Job]) -> list[Result]:
+    def run(self, jobs: Sequence[Job], replica: int = 0) -> list[Result]:
         """The second half: one pass of the network, for up to `max_batch` pairs."""
         rgb, ir = _stacked([job.pair.rgb for job in jobs]), _stacked([job.pair.ir for job in jobs])
-        with self._engine_lock:
+        model = self.replicas[replica]
+        with self._engine_locks[replica]:
             began = time.perf_counter()
-            scores, boxes = self.model.engine.run(rgb, ir)
+            scores, boxes = model.engine.run(rgb, ir)
             ended = time.perf_counter()
         # NaN passes no threshold, so it would look like an empty scene.
         if not (np.isfinite(scores).all() and np.isfinite(boxes).all()):
-            raise BackendError(f"{self.model.choice} overflowed. Try --precision fp32")
+            raise BackendError(f"{model.choice} overflowed. Try --precision fp32")
         return [
             self._result(job, self._detections(job, scores[slot], boxes[slot]), began, ended)
             for slot, job in enumerate(jobs)
         ]
 
+    def check(self, replica: int = 0) -> None:
+        """Repeat the self-check."""
+        model = self.replicas[replica]
+        with self._engine_locks[replica]:
+            model.probe.check(model.engine, model.choice.precision)
+
+    def threshold_of(self, profile: Profile) -> float:
+        return self.model.description.threshold if profile.threshold is None else profile.threshold
+
     @property
     def max_batch(self) -> int:
-        return self.model.engine.batch_sizes[-1]
+        return min(model.engine.batch_sizes[-1] for model in self.replicas)
 
     def profile_for(self, options: Options) -> Profile:
         profile = _NO_PROFILE
@@ -160,11 +169,8 @@ class Detector:
         self, job: Job, scores: NDArray[np.float32], boxes: NDArray[np.float32]
     ) -> list[Detection]:
         pair, profile = job.pair, job.profile
-        threshold = (
-            self.model.description.threshold if profile.threshold is None else profile.threshold
-        )
         classes, best = scores.argmax(axis=1), scores.max(axis=1).astype(np.float64).round(6)
-        keep = best >= threshold
+        keep = best >= self.threshold_of(profile)
         if profile.classes is not None:
             keep &= np.isin(classes, [self.labels.index(name) for name in profile.classes])
         order = np.flatnonzero(keep)[np.argsort(-best[keep], kind="stable")]

@@ -25,6 +25,10 @@ class UnknownCameraError(InputError):
     """The cameras file has no camera of this name."""
 
 
+class BusyError(IcfusionError):
+    """The server cannot take this now. It is worth sending again."""
+
+
 class ConfigError(IcfusionError):
     """A setting, a cameras file or a recipe is wrong."""
 

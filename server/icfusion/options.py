@@ -1,12 +1,14 @@
 """What a caller may say about one pair. Over HTTP, these are the query parameters."""
 
 import re
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationError, field_validator
 
-from icfusion._values import Value
+from icfusion._values import Value, explain
+from icfusion.errors import InputError
 from icfusion.frames.memory import Stamp
 from icfusion.frames.palettes import Palette
 from icfusion.frames.profile import Align, Profile
@@ -44,7 +46,7 @@ class Options(Value):
     def _split_at_commas(cls, given: Any) -> Any:
         if given is None:
             return None
-        parts = [given] if isinstance(given, str) else given
+        parts = given if isinstance(given, list | tuple | set | frozenset) else [given]
         return [name.strip() for part in parts for name in str(part).split(",")]
 
     @field_validator("frame_id", "captured_at", mode="before")
@@ -62,6 +64,13 @@ class Options(Value):
             given = re.sub(r"(?<=:\d\d)(\.\d+)? (\d\d:?\d\d)$", r"\1+\2", given)
             _seconds(given)
         return given
+
+    @classmethod
+    def parse(cls, given: Mapping[str, object]) -> "Options":
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise InputError(*explain(error).split(": ", 1)) from error
 
     def over(self, profile: Profile) -> Profile:
         """The profile, with these options in place of its own."""

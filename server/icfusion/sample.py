@@ -1,10 +1,12 @@
 """A synthetic pair, drawn from shapes: a street at dusk with two people and a car."""
 
+import io
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 WIDTH, HEIGHT = 640, 480
 PEOPLE = ((130, 222, 190), (262, 236, 116))
@@ -110,3 +112,11 @@ def _car(pen: _Pen) -> None:
     for x, outwards in ((11, -1), (89, 1)):
         pen.stroke([(x - 5, 39), (x + 5, 39)], 8, (190, 25, 25, 140))
         pen.stroke([(x + 4 * outwards, 25), (x + 9 * outwards, 25)], 5, body)
+
+
+def sample_files() -> dict[str, bytes]:
+    """The pair as a camera would send it, by file name."""
+    (rgb, ir), files = sample_pair(), (io.BytesIO(), io.BytesIO())
+    Image.fromarray(rgb).save(files[0], "JPEG", quality=90)
+    Image.fromarray(ir).save(files[1], "PNG")
+    return {"rgb.jpg": files[0].getvalue(), "ir.png": files[1].getvalue()}

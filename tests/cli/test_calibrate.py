@@ -5,8 +5,9 @@ from PIL import Image
 
 from icfusion.calibration.points import align_by_points, read_points
 from icfusion.calibration.scenes import read_scenes
+from icfusion.cameras_file import read_cameras_file
 from icfusion.errors import CalibrationError
-from icfusion.frames import Profile, load_cameras
+from icfusion.frames import Profile
 from icfusion.frames.geometry import map_points
 from tests.support import icfusion, shared
 
@@ -87,9 +88,9 @@ def test_the_command_keeps_the_rest_of_the_file(tmp_path):
     folders = write_pairs(tmp_path, drawn_pairs(), rig(0.6, 2))
     for camera in ("gate", "../new one"):
         icfusion("calibrate", *folders, "--camera", camera, "-o", file)
-        assert errors(load_cameras(file)[camera].homography, rig(0.6, 2)).max() < 1.5
+        assert errors(read_cameras_file(file).cameras[camera].homography, rig(0.6, 2)).max() < 1.5
     assert set(before.splitlines()) <= set(file.read_text().splitlines())
-    assert load_cameras(file)["gate"].threshold == 0.3
+    assert read_cameras_file(file).cameras["gate"].threshold == 0.3
     assert [Image.open(overlay).size for overlay in tmp_path.glob("site.*.overlay.jpg")] == [
         (1280, 960)
     ] * 2
@@ -130,7 +131,10 @@ def test_clicked_points(tmp_path, count):
         "--points",
         tmp_path / "p.csv",
     )
-    assert errors(load_cameras(tmp_path / "c.toml")["gate"].homography, rig(0.6, 2)).max() < 0.5
+    assert (
+        errors(read_cameras_file(tmp_path / "c.toml").cameras["gate"].homography, rig(0.6, 2)).max()
+        < 0.5
+    )
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from icfusion import Detector
+from icfusion.cameras_file import read_cameras_file
 from icfusion.errors import ConfigError, InputError, UnknownCameraError
-from icfusion.frames import Profile, load_cameras, prepare
+from icfusion.frames import Profile, prepare
 from icfusion.frames.geometry import map_points
 from tests.frames.test_decode import DEEP, RGB, SPEC
 from tests.support import assert_finds_the_sample, iou
@@ -118,7 +119,7 @@ def test_a_profile_gives_defaults_that_a_request_overrides(detector, tmp_path):
 def test_a_mistake_in_the_cameras_file_is_named(detector, tmp_path, line, message):
     (tmp_path / "c.toml").write_text(f"[cameras.gate]\n{line}\n")
     with pytest.raises(ConfigError, match=message):
-        Detector(detector.model, cameras=load_cameras(tmp_path / "c.toml"))
+        Detector(detector.model, cameras=read_cameras_file(tmp_path / "c.toml").cameras)
 
 
 @given(st.integers(-16, 16), st.integers(-16, 16), st.booleans())

@@ -1,19 +1,26 @@
 """The Python client of an icfusion server."""
 
+from icfusion_client._async_client import AsyncClient
 from icfusion_client._client import Client
 from icfusion_client._errors import (
     AuthenticationError,
+    BusyError,
+    DeadlineError,
     FrameError,
     IcfusionError,
     RequestError,
     ServerError,
+    SettingError,
     UnreachableError,
 )
-from icfusion_client._results import Detection, Result, Sensor
+from icfusion_client._results import Detection, Result, Sensor, ZoneEvent
 
 __all__ = [
+    "AsyncClient",
     "AuthenticationError",
+    "BusyError",
     "Client",
+    "DeadlineError",
     "Detection",
     "FrameError",
     "IcfusionError",
@@ -21,5 +28,7 @@ __all__ = [
     "Result",
     "Sensor",
     "ServerError",
+    "SettingError",
     "UnreachableError",
+    "ZoneEvent",
 ]

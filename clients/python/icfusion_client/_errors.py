@@ -1,10 +1,16 @@
 """Everything that the client raises."""
 
+from contextlib import suppress
+
 import httpx
 
 
 class IcfusionError(Exception):
     """The root of the tree."""
+
+
+class SettingError(IcfusionError):
+    """The client was given a wrong URL, key or certificate file."""
 
 
 class FrameError(IcfusionError):
@@ -15,10 +21,16 @@ class UnreachableError(IcfusionError):
     """No answer came."""
 
 
+class DeadlineError(UnreachableError):
+    """No answer came within the client's timeout."""
+
+
 class _AnsweredError(IcfusionError):
-    def __init__(self, status: int, detail: str) -> None:
-        super().__init__(status, detail)
+    def __init__(self, status: int, detail: str, request_id: str | None = None) -> None:
+        super().__init__(status, detail, request_id)
         self.status, self.detail = status, detail
+        self.request_id = request_id
+        """Finds the request in the server's log."""
 
     def __str__(self) -> str:
         return f"{self.status}: {self.detail}"
@@ -33,12 +45,22 @@ class AuthenticationError(RequestError):
 
 
 class ServerError(_AnsweredError):
-    """The server is busy, or failed."""
+    """The server failed."""
+
+
+class BusyError(ServerError):
+    """The server is loading or overloaded, and stayed so for as long as the client would wait."""
+
+
+def is_ours(response: httpx.Response) -> bool:
+    return "problem+json" in response.headers.get("content-type", "")
 
 
 def error_for(response: httpx.Response) -> IcfusionError:
-    is_problem = "problem+json" in response.headers.get("content-type", "")
-    detail = response.json().get("detail", "") if is_problem else response.reason_phrase
-    if response.status_code == 401:
-        return AuthenticationError(response.status_code, detail)
-    return (RequestError if response.is_client_error else ServerError)(response.status_code, detail)
+    status, detail = response.status_code, response.reason_phrase
+    if is_ours(response):
+        with suppress(ValueError, KeyError, TypeError):
+            detail = response.json()["detail"]
+    usual = RequestError if response.is_client_error else ServerError
+    kind = {401: AuthenticationError, 503: BusyError}.get(status, usual)
+    return kind(status, detail, response.headers.get("x-request-id"))

@@ -1,5 +1,6 @@
 """Frames to the files that carry them. Nothing is lost: arrays and images travel uncompressed."""
 
+import copy
 import io
 import os
 from pathlib import Path
@@ -28,6 +29,13 @@ def as_file(frame: Frame, field: str, *, bgr: bool) -> bytes:
         raise FrameError(f"{field}: {error}") from error
     kinds = "a path, bytes, a NumPy array or a Pillow image"
     raise FrameError(f"{field}: expected {kinds}, got a {type(frame).__name__}")
+
+
+def snapshot(frame: "Frame | None") -> "Frame | None":
+    """Capture loops fill the same buffer again, while we would still be sending it."""
+    if isinstance(frame, bytearray | memoryview):
+        return bytes(frame)
+    return copy.copy(frame) if hasattr(frame, "__array__") else frame
 
 
 def _image_file(image: Any) -> bytes:

@@ -20,6 +20,8 @@ class Augmentation(Value):
     """`mosaic` fills the frame with views of objects; `zoom-and-crop` is the authors' way."""
     mosaic: Chance = 1.0
     """Of four views in a frame and not one."""
+    mixup: Chance = 0.0
+    """Of two frames blended into one, with the objects of both."""
     scales: tuple[PositiveFloat, PositiveFloat] = (0.6, 2.0)
     """The range of a view's magnification, next to the served frame's."""
     squeezes: tuple[PositiveFloat, PositiveFloat] = (0.85, 1.25)

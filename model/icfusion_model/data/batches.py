@@ -10,7 +10,13 @@ from icfusion.frames import InputSpec, prepare
 from icfusion_model.data import augment
 from icfusion_model.data.augment import Augmentation
 from icfusion_model.data.dataset import Dataset
-from icfusion_model.data.views import View, cut, window_near_object, zoomed_and_cropped_window
+from icfusion_model.data.views import (
+    View,
+    blended,
+    cut,
+    window_near_object,
+    zoomed_and_cropped_window,
+)
 from icfusion_model.network.boxes import from_corners
 
 CACHE_BYTES = 2 << 30
@@ -90,10 +96,10 @@ class Batches(torch.utils.data.Dataset[Batch]):
 
     def _frame(self, index: int, size: tuple[int, int], rng: np.random.Generator) -> View:
         chances = self.augmentation
-        if chances.layout == "mosaic" and rng.random() < chances.mosaic:
-            rgb, ir, corners, classes = self._mosaic(index, size, rng)
-        else:
-            rgb, ir, corners, classes = self._view(index, size, rng)
+        view = self._laid_out(index, size, rng)
+        if chances.mixup and rng.random() < chances.mixup:
+            view = blended(view, self._laid_out(int(rng.integers(len(self.examples))), size, rng))
+        rgb, ir, corners, classes = view
 
         if rng.random() < chances.black_hot:
             ir = 255 - ir
@@ -107,6 +113,11 @@ class Batches(torch.utils.data.Dataset[Batch]):
         elif rng.random() < chances.narrow_ir:
             ir = augment.narrowed(ir, rng)
         return View(rgb, ir, corners, classes)
+
+    def _laid_out(self, index: int, size: tuple[int, int], rng: np.random.Generator) -> View:
+        chances = self.augmentation
+        in_four = chances.layout == "mosaic" and rng.random() < chances.mosaic
+        return (self._mosaic if in_four else self._view)(index, size, rng)
 
     def _mosaic(self, index: int, size: tuple[int, int], rng: np.random.Generator) -> View:
         width, height = size

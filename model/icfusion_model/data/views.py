@@ -53,6 +53,11 @@ def cut(
     return View(rgb, ir, seen[keep].reshape(-1, 4), view.classes[keep])
 
 
+def blended(a: View, b: View) -> View:
+    rgb, ir = (cv2.addWeighted(x, 0.5, y, 0.5, 0) for x, y in ((a.rgb, b.rgb), (a.ir, b.ir)))
+    return View(rgb, ir, np.vstack([a.corners, b.corners]), np.hstack([a.classes, b.classes]))
+
+
 def window_near_object(
     view: View, share: NDArray[np.floating], chances: Augmentation, rng: np.random.Generator
 ) -> Window:

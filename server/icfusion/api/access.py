@@ -11,9 +11,14 @@ from icfusion.api.problems import problem
 from icfusion.api.settings import Settings, as_address, is_loopback
 
 STATIC_DOCS = "/docs/static"
+STATIC_PAGE = "/page"
 
-_PROBES = ("/health/live", "/health/ready")
+_PROBES = ("/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready")
 _PAGES = ("/", "/docs", "/openapi.json")
+
+
+def is_open(path: str) -> bool:
+    return path in _PROBES + _PAGES or path.startswith((f"{STATIC_DOCS}/", f"{STATIC_PAGE}/"))
 
 
 class Access:
@@ -49,7 +54,7 @@ class Access:
 
 
 def _check_key(path: str, headers: Headers, key: str) -> Response | None:
-    if path in _PAGES or path.startswith(f"{STATIC_DOCS}/"):
+    if is_open(path):
         return None
     scheme, _, given = headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(), key.encode()):

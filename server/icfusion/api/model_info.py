@@ -25,9 +25,14 @@ class ModelInfo(BaseModel):
     precision: Precision
     self_check: SelfCheck
     fallbacks: tuple[str, ...] = Field(description="The faster back ends that failed, and why.")
+    workers: list[str] = Field(
+        description="Each device's engine. The fields above are the first's."
+    )
+    reload_error: str | None = Field(description="Why the file's newest content is not served.")
 
     @classmethod
-    def of(cls, model: LoadedModel) -> "ModelInfo":
+    def of(cls, replicas: list[LoadedModel], reload_error: str | None) -> "ModelInfo":
+        model = replicas[0]
         check = SelfCheck(
             passed=model.deviation <= model.tolerance,
             deviation=model.deviation,
@@ -39,4 +44,6 @@ class ModelInfo(BaseModel):
             id=model.id,
             self_check=check,
             fallbacks=model.fallbacks,
+            workers=[str(replica.choice) for replica in replicas],
+            reload_error=reload_error,
         )

@@ -6,15 +6,18 @@ from http import HTTPStatus
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
 
 from icfusion._values import explain_faults
-from icfusion.errors import IcfusionError, InputError, TooLargeError, UnknownCameraError
+from icfusion.errors import BusyError, IcfusionError, InputError, TooLargeError, UnknownCameraError
 
 log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
+DETAIL = "icfusion.detail"
+"""Where a problem leaves its detail in the request's scope, for the log."""
 
 
 class Problem(BaseModel):
@@ -22,21 +25,34 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str
+    error: str | None = Field(
+        default=None, description="The detail again, under /v2, whose clients look for it here."
+    )
 
 
-def busy(detail: str) -> HTTPException:
-    return HTTPException(503, detail, {"Retry-After": "1"})
+class _ProblemResponse(Response):
+    def __init__(self, content: Problem, headers: Mapping[str, str] | None) -> None:
+        super().__init__(status_code=content.status)
+        self._content, self._extra_headers = content, headers
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        content = self._content
+        scope[DETAIL] = content.detail
+        if scope["path"].removeprefix(scope.get("root_path", "")).startswith("/v2"):
+            content.error = content.detail
+        body = content.model_dump_json(exclude_none=True)
+        await Response(body, content.status, self._extra_headers, MEDIA_TYPE)(scope, receive, send)
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
     # A detail may quote a client's text, which can be long, or hold half a character.
     detail = detail[:1000].encode(errors="replace").decode()
-    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
-    return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
+    content = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
+    return _ProblemResponse(content, headers)
 
 
 def answer_errors(app: FastAPI) -> None:
-    for kind in (HTTPException, RequestValidationError, IcfusionError, Exception):
+    for kind in (HTTPException, RequestValidationError, IcfusionError):
         app.add_exception_handler(kind, _answer)
 
 
@@ -45,16 +61,15 @@ async def _answer(_: Request, error: Exception) -> Response:
         case HTTPException():
             return problem(error.status_code, error.detail, error.headers)
         case RequestValidationError():
-            return problem(
-                422, explain_faults([{**e, "loc": e["loc"][1:]} for e in error.errors()])
-            )
+            faults = [{**fault, "loc": fault["loc"][1:]} for fault in error.errors()]
+            return problem(422, explain_faults(faults))
+        case BusyError():
+            return problem(503, str(error), {"Retry-After": "1"})
         case TooLargeError():
             return problem(413, str(error))
         case UnknownCameraError():
             return problem(404, str(error))
         case InputError():
             return problem(422, str(error))
-        case IcfusionError():
-            log.error("%s", error)
-            return problem(500, str(error))
-    return problem(500, "the server failed; its log has the cause")
+    log.error("%s", error)
+    return problem(500, str(error))

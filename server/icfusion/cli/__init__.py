@@ -13,6 +13,7 @@ from icfusion.cli.bench import bench
 from icfusion.cli.calibrate import calibrate
 from icfusion.cli.compile import compile_engine
 from icfusion.cli.detect import detect
+from icfusion.cli.doctor import doctor
 from icfusion.cli.evaluate import evaluate
 from icfusion.cli.export import export
 from icfusion.cli.sample import sample
@@ -37,6 +38,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "export": export,
     "compile": compile_engine,
     "bench": bench,
+    "doctor": doctor,
 }
 for name, command in _COMMANDS.items():
     app.command(name)(command)

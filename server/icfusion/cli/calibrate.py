@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
-from icfusion.frames import Profile, load_cameras
+from icfusion.cameras_file import read_cameras_file
+from icfusion.frames import Profile
 
 
 def calibrate(
@@ -25,7 +26,7 @@ def calibrate(
     from icfusion.calibration.saving import save_alignment
     from icfusion.calibration.scenes import read_scenes
 
-    known = load_cameras(output) if output.exists() else {}
+    known = read_cameras_file(output).cameras if output.exists() else {}
     scenes = read_scenes(rgb_dir, ir_dir, known.get(camera, Profile()))
     sizes = scenes.rgb_size, scenes.ir_size
     fit = align_by_points(read_points(points), *sizes) if points else scenes.align()

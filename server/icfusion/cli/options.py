@@ -8,8 +8,9 @@ from typing import Annotated
 
 from typer import Option
 
+from icfusion.cameras_file import read_cameras_file
 from icfusion.errors import ConfigError
-from icfusion.frames import Profile, load_cameras
+from icfusion.frames import Profile
 from icfusion.runtime import engine
 from icfusion.runtime.loading import LoadedModel, load_model
 from icfusion.runtime.model_file import is_checkpoint
@@ -26,7 +27,7 @@ Labels = Annotated[
 ]
 Device = Annotated[str | None, Option(envvar="ICFUSION_DEVICE", help="cpu, cuda or cuda:N.")]
 Cameras = Annotated[
-    Path | None, Option(envvar="ICFUSION_CAMERAS", help="A TOML file of camera profiles.")
+    Path | None, Option(envvar="ICFUSION_CAMERAS", help="The cameras file, in TOML.")
 ]
 Camera = Annotated[str | None, Option(help="The camera's name in the cameras file.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -68,7 +69,7 @@ def profile_of(cameras: Path | None, camera: str | None) -> Profile:
         return Profile()
     if cameras is None:
         raise ConfigError("--camera needs the file of profiles, given with --cameras")
-    profiles = load_cameras(cameras)
+    profiles = read_cameras_file(cameras).cameras
     if camera not in profiles:
         raise ConfigError(f"{cameras} has no camera {camera!r}")
     return profiles[camera]

@@ -1,18 +1,18 @@
 """A running server, for the commands that measure one."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 import httpx
 
+from icfusion.api.settings import api_key
 from icfusion.errors import BackendError, InputError
 from icfusion.results import Result
 
 
 class Remote:
     def __init__(self, url: str) -> None:
-        key = os.environ.get("ICFUSION_API_KEY", "").strip()
+        key = api_key()
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         self._http = httpx.Client(base_url=url, headers=headers, timeout=60)
 

@@ -1,20 +1,29 @@
 """`icfusion serve`"""
 
+import logging
 import os
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 from typer import Option
 
+from icfusion.cameras_file import read_cameras_file
 from icfusion.cli import options
 from icfusion.detector import Detector
-from icfusion.frames import load_cameras
+from icfusion.errors import IcfusionError
+from icfusion.runtime.loading import every_device
+
+log = logging.getLogger(__name__)
 
 
 def serve(
     model: options.Model = None,
     backend: options.Backend = "auto",
     precision: options.Precision = "auto",
-    device: options.Device = None,
+    device: Annotated[
+        str | None,
+        Option(envvar="ICFUSION_DEVICE", help="cpu, cuda for all GPUs, or such as cuda:0,cuda:2."),
+    ] = None,
     host: Annotated[
         str, Option(envvar="ICFUSION_HOST", help="Any but loopback needs ICFUSION_API_KEY.")
     ] = "127.0.0.1",
@@ -31,19 +40,56 @@ def serve(
         list[str] | None,
         Option(envvar="ICFUSION_ALLOWED_HOST", help="A name to answer to when there is no key."),
     ] = None,
+    tls_cert: Annotated[
+        Path | None, Option(envvar="ICFUSION_TLS_CERT", help="A PEM certificate, to serve HTTPS.")
+    ] = None,
+    tls_key: Annotated[
+        Path | None, Option(envvar="ICFUSION_TLS_KEY", help="Its key, unless it is in that file.")
+    ] = None,
     max_queue: Annotated[
         int, Option(envvar="ICFUSION_MAX_QUEUE", min=1, help="Requests in hand before a 503.")
     ] = 64,
+    deadline: Annotated[
+        float,
+        Option(envvar="ICFUSION_DEADLINE", min=0.01, max=3600, help="Seconds to answer within."),
+    ] = 10.0,
+    engine_timeout: Annotated[
+        float,
+        Option(envvar="ICFUSION_ENGINE_TIMEOUT", min=0.1, help="Seconds until an engine is hung."),
+    ] = 30.0,
+    log_format: Annotated[Literal["text", "json"], Option(envvar="ICFUSION_LOG_FORMAT")] = "text",
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"], Option(envvar="ICFUSION_LOG_LEVEL")
+    ] = "info",
 ) -> None:
-    """Serve POST /detect."""
+    """Serve POST /detect and the web page, and watch the cameras that have sources."""
+    from icfusion.api.logs import start_log
+    from icfusion.api.model_watch import ModelWatch
     from icfusion.api.server import run_server
-    from icfusion.api.settings import Settings
+    from icfusion.api.service import Service
+    from icfusion.api.settings import Settings, api_key
+    from icfusion.streams import Site
 
-    # No option takes the key, since every user of a machine can read a command line.
-    key = os.environ.get("ICFUSION_API_KEY", "").strip() or None
-    settings = Settings(host, port, key, allow_no_key, tuple(allowed_host or ()), max_queue)
-    profiles = load_cameras(cameras) if cameras else None
-    run_server(
-        settings,
-        lambda: Detector(options.load(model, backend, precision, device, labels), cameras=profiles),
-    )
+    settings = Settings(
+        host=host, port=port, api_key=api_key(), allow_no_key=allow_no_key,
+        allowed_hosts=tuple(allowed_host or ()), tls_cert=tls_cert, tls_key=tls_key,
+        max_queue=max_queue, deadline_s=deadline, engine_timeout_s=engine_timeout,
+    )  # fmt: skip
+    file = read_cameras_file(cameras) if cameras else None
+    with options.needing("video"):
+        site = Site(file, cameras.parent) if cameras else Site()
+
+    def load() -> Detector:
+        devices = every_device(backend, device)
+        replicas = [options.load(model, backend, precision, each, labels) for each in devices]
+        return Detector(replicas, cameras=file.cameras if file else None)
+
+    start_log(log_format, log_level)
+    status = 0
+    try:
+        run_server(Service(settings, ModelWatch(load, model), site))
+    except (IcfusionError, OSError) as error:
+        log.error("%s", error)
+        status = 1
+    # A thread may be deep in a build or a hung engine, where Python's own exit would wait or crash.
+    os._exit(status)

@@ -2,7 +2,7 @@
 
 from icfusion.frames.decode import Frame, Source, open_frame
 from icfusion.frames.prepare import Pair, prepare
-from icfusion.frames.profile import Profile, load_cameras
+from icfusion.frames.profile import Profile
 from icfusion.frames.spec import InputSpec
 
 __all__ = [
@@ -11,7 +11,6 @@ __all__ = [
     "Pair",
     "Profile",
     "Source",
-    "load_cameras",
     "open_frame",
     "prepare",
 ]

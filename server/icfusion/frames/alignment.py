@@ -40,15 +40,15 @@ class Placement:
         return warp(cropped, to_cropped @ self.homography, size)
 
     def boxes(self, in_view: NDArray[np.floating]) -> NDArray[np.float64]:
-        return map_boxes(in_view, self._from_view, self.region)
+        return map_boxes(in_view, self.from_view, self.region)
 
     def drifted(self, drift: NDArray[np.float64]) -> "Placement":
         """For a frame in which the scene lies further right and down, by fractions of the view."""
         shift = np.array([[1, 0, drift[0]], [0, 1, drift[1]], [0, 0, 1]])
-        return Placement(self.size, self.region, self._from_view @ shift)
+        return Placement(self.size, self.region, self.from_view @ shift)
 
     @property
-    def _from_view(self) -> Matrix:
+    def from_view(self) -> Matrix:
         return onto(self.region) if self.homography is None else self.homography
 
 
@@ -57,6 +57,13 @@ class Alignment:
     rgb: Placement | None
     ir: Placement | None
     kind: Literal["assumed", "profile"]
+
+    def ir_onto_rgb(self) -> Matrix:
+        """From fractions of the thermal frame to fractions of the RGB frame."""
+        if self.rgb is None or self.ir is None:
+            return np.eye(3)
+        in_pixels = self.rgb.from_view @ np.linalg.inv(self.ir.from_view)
+        return scaling(self.rgb.size, (1, 1)) @ in_pixels @ scaling((1, 1), self.ir.size)
 
 
 def align(rgb_size: Size | None, ir_size: Size | None, profile: Profile) -> Alignment:

@@ -4,8 +4,6 @@ import threading
 import time
 import zlib
 from collections import OrderedDict, deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -104,27 +102,29 @@ class CameraMemory:
         self._last = Visit(0.0, None, {})
         self._last_arrival = -np.inf
         self._latest_capture = -np.inf
-        self._recent_ids: deque[int] = deque(maxlen=64)
+        self._recent_ids: deque[str | None] = deque(maxlen=64)
 
-    @contextmanager
-    def visit(self, stamp: Stamp) -> Iterator[Visit]:
-        """A retried, late or refused frame may read the memory, but leaves no trace in it."""
+    def recall(self, stamp: Stamp) -> Visit:
+        """A copy to work on. A frame that is refused is never recorded, and so leaves no trace."""
         with self._lock:
             arrival = time.monotonic()
             if arrival - self._last_arrival > _FORGET_AFTER_S:
                 # This also frees a camera that has restarted its clock or its numbering.
                 self._last.levels, self._latest_capture = None, -np.inf
                 self._recent_ids.clear()
-            retried = stamp.frame_id is not None and hash(stamp.frame_id) in self._recent_ids
-            late = stamp.captured_at is not None and stamp.captured_at < self._latest_capture
             now = arrival if stamp.captured_at is None else stamp.captured_at
-            visit = Visit(now, self._last.levels, dict(self._last.repeats))
-            yield visit
+            return Visit(now, self._last.levels, dict(self._last.repeats))
+
+    def record(self, stamp: Stamp, visit: Visit) -> None:
+        """Keep what a frame taught, unless it was a retry or came late."""
+        with self._lock:
+            retried = stamp.frame_id is not None and stamp.frame_id in self._recent_ids
+            late = stamp.captured_at is not None and stamp.captured_at < self._latest_capture
             if stamp.captured_at == self._latest_capture:  # a coarse clock, unless nothing is new
                 retried |= all(repeat.repeats for repeat in visit.repeats.values())
             if not retried and not late:
-                self._last, self._last_arrival = visit, arrival
-                self._recent_ids.append(hash(stamp.frame_id))
+                self._last, self._last_arrival = visit, time.monotonic()
+                self._recent_ids.append(stamp.frame_id)
                 if stamp.captured_at is not None:
                     self._latest_capture = stamp.captured_at
 

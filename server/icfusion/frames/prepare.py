@@ -1,6 +1,5 @@
 """Two frames to the network's input. Serving, evaluation and training all come through here."""
 
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -62,11 +61,12 @@ def prepare(
     if intensity:
         _check_not_swapped(readings["rgb"].original, intensity)
 
-    with memory.visit(stamp) if memory else nullcontext() as visit:
-        if intensity and alignment.ir:
-            readings["ir"] = _read_ir(intensity, alignment.ir, spec, profile, visit)
-        if visit:
-            _mark_frozen(readings, visit)
+    visit = memory.recall(stamp) if memory else None
+    if intensity and alignment.ir:
+        readings["ir"] = _read_ir(intensity, alignment.ir, spec, profile, visit)
+    if memory and visit:
+        _mark_frozen(readings, visit)
+        memory.record(stamp, visit)
     statuses = {sensor: reading.status for sensor, reading in readings.items()}
     _check_usable(statuses, spec)
 

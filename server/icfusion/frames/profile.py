@@ -1,7 +1,5 @@
-"""Camera profiles, and the cameras file that holds them."""
+"""Camera profiles: how to read one camera's frames."""
 
-import tomllib
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -10,13 +8,10 @@ from pydantic import (
     Field,
     NonNegativeInt,
     PositiveInt,
-    ValidationError,
     model_validator,
 )
 
-from icfusion._files import read_text
-from icfusion._values import Value, explain
-from icfusion.errors import ConfigError
+from icfusion._values import Value
 from icfusion.frames.geometry import Region
 from icfusion.frames.palettes import Palette
 from icfusion.frames.temperature import Unit
@@ -69,20 +64,3 @@ class Profile(Value):
         if self.range and self.range[0] >= self.range[1]:
             raise ValueError("range: expected [low, high], with low below high")
         return self
-
-
-class _CamerasFile(Value):
-    cameras: dict[str, Profile] = Field(default_factory=dict)
-
-
-def parse_cameras(text: str, origin: Path) -> dict[str, Profile]:
-    try:
-        return _CamerasFile.model_validate(tomllib.loads(text)).cameras
-    except ValidationError as error:
-        raise ConfigError(f"{origin}: {explain(error)}") from error
-    except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{origin} is not valid TOML: {error}") from error
-
-
-def load_cameras(path: Path) -> dict[str, Profile]:
-    return parse_cameras(read_text(path), path)

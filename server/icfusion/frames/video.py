@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import av
+from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from icfusion.errors import InputError
@@ -27,43 +28,46 @@ class Timed(NamedTuple):
 class Video:
     def __init__(self, path: Path, field: str) -> None:
         self._path, self._field = path, field
-        with self._open() as container:
+        with open_video_file(path, field) as container:
             stream = container.streams.video[0]
             self.rate = stream.average_rate or Fraction(25)
             self.frames = stream.frames or None
 
     def __iter__(self) -> Iterator[Timed]:
-        with self._open() as container:
-            first = None
+        with open_video_file(self._path, self._field) as container:
+            first, converter = None, VideoReformatter()
             try:
                 for number, frame in enumerate(container.decode(video=0)):
                     time = float(number / self.rate) if frame.pts is None else frame.time
                     first = time if first is None else first
-                    yield Timed(time - first, _pixels(frame))
+                    yield Timed(time - first, pixels_of(frame, converter))
             except av.FFmpegError as error:
                 raise InputError(
                     self._field, f"{self._path} is damaged: {error.strerror}"
                 ) from error
 
-    def _open(self) -> av.container.InputContainer:
-        try:
-            # A playlist must not make us open a connection.
-            container = av.open(str(self._path.resolve()), options={"protocol_whitelist": "file"})
-        except av.FFmpegError as error:
-            raise InputError(self._field, f"{self._path}: {error.strerror}") from error
-        if not container.streams.video:
-            container.close()
-            raise InputError(self._field, f"{self._path} holds no video")
-        return container
+
+def open_video_file(path: Path, field: str) -> av.container.InputContainer:
+    try:
+        # A playlist must not make us open a connection.
+        container = av.open(str(path.resolve()), options={"protocol_whitelist": "file"})
+    except av.FFmpegError as error:
+        raise InputError(field, f"{path}: {error.strerror}") from error
+    if not container.streams.video:
+        container.close()
+        raise InputError(field, f"{path} holds no video")
+    return container
 
 
-def _pixels(frame: av.VideoFrame) -> Pixels:
+def pixels_of(frame: av.VideoFrame, converter: VideoReformatter) -> Pixels:
+    """Keep one converter for each stream: setting one up costs more than using it."""
     deep = frame.format.components[0].bits > 8
     if frame.format.name.startswith("gray"):
         layout = "gray16le" if deep else "gray"
     else:
         layout = "rgb48le" if deep else "rgb24"
-    return upright(frame.to_ndarray(format=layout), _EXIF_OF_ROTATION.get(frame.rotation % 360, 1))
+    pixels = converter.reformat(frame, format=layout, threads=1).to_ndarray()
+    return upright(pixels, _EXIF_OF_ROTATION.get(frame.rotation % 360, 1))
 
 
 def paired(

@@ -20,16 +20,19 @@ def _call(function: Callable[..., tuple[Any, ...]], *arguments: Any) -> Any:
     return results[0] if results else None
 
 
+def gpu_count() -> int:
+    try:
+        return int(_call(cudart.cudaGetDeviceCount))
+    except (BackendError, RuntimeError) as error:
+        raise BackendError(
+            f"no working NVIDIA GPU ({error}). Check the driver with nvidia-smi, and "
+            "start a container with --gpus all"
+        ) from error
+
+
 class Gpu:
     def __init__(self, index: int) -> None:
-        try:
-            count = _call(cudart.cudaGetDeviceCount)
-        except (BackendError, RuntimeError) as error:
-            raise BackendError(
-                f"no working NVIDIA GPU ({error}). Check the driver with nvidia-smi, and "
-                "start a container with --gpus all"
-            ) from error
-        if index >= count:
+        if index >= (count := gpu_count()):
             raise BackendError(f"there is no GPU {index}: this machine has {count}")
         self.index = index
         properties = _call(cudart.cudaGetDeviceProperties, index)

@@ -45,10 +45,14 @@ class LoadedModel:
     description: Description
     id: str
     choice: Choice
+    probe: Probe
     deviation: float
-    tolerance: float
     fallbacks: tuple[str, ...] = ()
     """The faster choices that failed, and why."""
+
+    @property
+    def tolerance(self) -> float:
+        return self.probe.tolerances[self.choice.precision]
 
 
 def load_model(
@@ -73,10 +77,7 @@ def choices(
     """What to try, fastest first. All are on one device: a GPU never gives way to the CPU."""
     if backend != "auto" and backend not in _BACKENDS:
         raise ConfigError(f"backend: a model file runs on {', '.join(_BACKENDS)}, not on {backend}")
-    if device is None:
-        wants_gpu = _is_gpu_install() if backend == "auto" else _BACKENDS[backend].on_gpu
-        device = "cuda" if wants_gpu else "cpu"
-    device = parse_device(device)
+    device = parse_device(device or _default_device(backend))
     names = [
         name
         for name, kind in _BACKENDS.items()
@@ -102,6 +103,26 @@ def choices(
     return found
 
 
+def every_device(backend: Backend, devices: str | None) -> list[str | None]:
+    """Those of a list with commas. Plain `cuda`, the GPU install's default, is all GPUs."""
+    if backend == "torch":
+        return [*devices.split(",")] if devices else [None]
+    devices = devices or _default_device(backend)
+    if devices.lower() != "cuda":
+        return [parse_device(device.strip()) for device in devices.split(",")]
+    try:
+        from icfusion.runtime.cuda import gpu_count
+
+        return [f"cuda:{index}" for index in range(gpu_count())]
+    except (ImportError, BackendError):
+        return ["cuda:0"]  # loading on it will say all that is missing
+
+
+def _default_device(backend: Backend) -> str:
+    wants_gpu = is_gpu_install() if backend == "auto" else _BACKENDS[backend].on_gpu
+    return "cuda" if wants_gpu else "cpu"
+
+
 def parse_device(device: str) -> str:
     if not re.fullmatch(r"cpu|cuda(:\d+)?|\d+", device := device.lower()):
         raise ConfigError(f"device: expected cpu, cuda or cuda:N, got {device!r}")
@@ -125,8 +146,7 @@ def first_sound(
             continue
         for failure in failures:
             log.warning("Passed over %s", failure)
-        tolerance = probe.tolerances[choice.precision]
-        return LoadedModel(engine, description, model_id, choice, found, tolerance, tuple(failures))
+        return LoadedModel(engine, description, model_id, choice, probe, found, tuple(failures))
     hint = "" if options[0].device == "cpu" else "\nTo run without a GPU, pass --device cpu"
     raise BackendError("no back end works:" + "".join(f"\n  {line}" for line in failures) + hint)
 
@@ -142,5 +162,5 @@ def _open(model: ModelFile, choice: Choice) -> Engine:
     return engine
 
 
-def _is_gpu_install() -> bool:
+def is_gpu_install() -> bool:
     return any(any(metadata.distributions(name=name)) for name in _GPU_PACKAGES)

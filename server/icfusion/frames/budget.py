@@ -1,8 +1,15 @@
-"""A limit on the memory that threads spend at one time."""
+"""One limit on the memory that all threads spend on full-sized frames."""
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+
+from icfusion.frames.decode import Frame
+
+DECODED_BYTES = 1 << 30
+"""What frames may take up, all together, between their decoding and their shrinking."""
+
+_WORKING_COPIES = 4
 
 
 class ByteBudget:
@@ -25,3 +32,11 @@ class ByteBudget:
             with self._freed:
                 self._free += amount
                 self._freed.notify()
+
+
+_BUDGET = ByteBudget(DECODED_BYTES)
+
+
+def room_for(*frames: Frame | None) -> AbstractContextManager[None]:
+    decoded = sum(f.size[0] * f.size[1] * f.bytes_per_pixel for f in frames if f)
+    return _BUDGET.spending(_WORKING_COPIES * decoded)

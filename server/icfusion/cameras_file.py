@@ -1,0 +1,103 @@
+"""The cameras file: each camera's profile, sources and zones, and the broker for their events."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Self
+from urllib.parse import urlsplit
+
+import cv2
+import numpy as np
+from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
+
+from icfusion._files import read_text
+from icfusion._values import Value, explain
+from icfusion.errors import ConfigError
+from icfusion.frames import Profile
+from icfusion.frames.names import Sensor
+from icfusion.options import Name
+
+Polygon = tuple[tuple[float, float], ...]
+
+
+def _in_the_frame(corners: Polygon) -> Polygon:
+    if not all(0 <= value <= 1 for corner in corners for value in corner):
+        raise ValueError("expected [x, y] corners as fractions of the frame, from 0 to 1")
+    if len(corners) < 3 or cv2.contourArea(np.array(corners, np.float32)) < 1e-6:
+        raise ValueError("expected three corners or more, in order around an area")
+    return corners
+
+
+def _is_a_broker(url: SecretStr) -> SecretStr:
+    try:
+        parts = urlsplit(url.get_secret_value())
+        sound = parts.scheme in ("mqtt", "mqtts") and parts.hostname and parts.port != 0
+        sound = sound and not (parts.path.strip("/") or parts.query or parts.fragment)
+    except ValueError:  # its message could quote the password
+        sound = False
+    if not sound:
+        raise ValueError("expected mqtt[s]://USER:PASSWORD@HOST:PORT, with / ? # in them escaped")
+    return url
+
+
+Address = Annotated[SecretStr, Field(min_length=1)]
+"""Secret as a whole, since cameras take passwords in any part of a URL."""
+
+
+class Camera(Profile):
+    """A profile, and how to watch the camera if the server is to pull its frames."""
+
+    rgb_source: Address | None = None
+    ir_source: Address | None = None
+    rgb_options: dict[str, str] = Field(default_factory=dict, repr=False)
+    ir_options: dict[str, str] = Field(default_factory=dict, repr=False)
+    """FFmpeg's, for opening that source."""
+    fps: float = Field(default=5, gt=0, le=240)
+    """The most pairs a second to detect on."""
+    max_skew_ms: float = Field(default=100, gt=0, le=1000)
+    ir_delay_ms: float = Field(default=0, ge=-500, le=500)
+    """How much longer thermal frames take to arrive than RGB ones."""
+    zones: dict[Name, Annotated[Polygon, AfterValidator(_in_the_frame)]] = Field(
+        default_factory=dict
+    )
+
+    @property
+    def sources(self) -> dict[Sensor, SecretStr]:
+        given: dict[Sensor, SecretStr | None] = {"rgb": self.rgb_source, "ir": self.ir_source}
+        return {sensor: address for sensor, address in given.items() if address}
+
+    @model_validator(mode="after")
+    def _zones_can_be_watched(self) -> Self:
+        if self.zones and not self.sources:
+            raise ValueError("zones: they need an rgb_source or an ir_source")
+        if self.zones and (self.homography or self.rgb_crop) and not self.rgb_size:
+            raise ValueError("zones: they need rgb_size, to hold when the RGB stream is down")
+        return self
+
+
+class Broker(Value):
+    url: Annotated[SecretStr, AfterValidator(_is_a_broker)]
+    topic: str = Field(default="icfusion", pattern=r"^[^#+$\x00][^#+\x00]*$", max_length=200)
+    ca_file: Path | None = None
+
+
+class CamerasFile(Value):
+    cameras: dict[Name, Camera] = Field(default_factory=dict)
+    mqtt: Broker | None = None
+
+    @property
+    def live(self) -> dict[str, Camera]:
+        return {name: camera for name, camera in self.cameras.items() if camera.sources}
+
+
+def parse_cameras_file(text: str, origin: Path) -> CamerasFile:
+    try:
+        return CamerasFile.model_validate(tomllib.loads(text))
+    except ValidationError as error:
+        # Not chained: pydantic's own message quotes the values, and they may hold passwords.
+        raise ConfigError(f"{origin}: {explain(error)}") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{origin} is not valid TOML: {error}") from error
+
+
+def read_cameras_file(path: Path) -> CamerasFile:
+    return parse_cameras_file(read_text(path), path)

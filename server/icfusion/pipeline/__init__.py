@@ -1,0 +1,5 @@
+"""The way from frames to their result, shared by HTTP clients and live cameras."""
+
+from icfusion.pipeline.workers import Pipeline, Prepare
+
+__all__ = ["Pipeline", "Prepare"]

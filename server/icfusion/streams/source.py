@@ -1,0 +1,128 @@
+"""One sensor's frames: read on a thread of their own, reconnecting, and decoded on demand."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import av
+
+from icfusion.errors import InputError
+from icfusion.streams.events import SourceState
+from icfusion.streams.inputs import Input
+
+log = logging.getLogger(__name__)
+
+_FIRST_WAIT_S, _LONGEST_WAIT_S = 0.25, 8.0
+_STEADY_AFTER_S = 1.0
+_BEHIND_S = 0.5
+_MOST_PACKETS = 1000
+_TICKS_A_SECOND = 1_000_000
+
+
+class _Pending(NamedTuple):
+    arrival: float
+    decoder: av.VideoCodecContext
+    packet: "av.Packet[Any] | None"
+    """None flushes the decoder."""
+
+
+class Source:
+    """Reading never waits for decoding, so no delay builds up in a socket's buffer."""
+
+    def __init__(self, name: str, opened: Input, on_packet: Callable[[], None]) -> None:
+        self.name = name
+        self.used = 0
+        self._input, self._on_packet = opened, on_packet
+        self._pending: deque[_Pending] = deque()
+        self._lock = threading.Lock()
+        self._awaiting_keyframe = True
+        self._connected, self._connections, self._frames = False, 0, 0
+        self._error: str | None = None
+
+    def state(self) -> SourceState:
+        return SourceState(
+            connected=self._connected,
+            error=self._error,
+            frames=self._frames,
+            dropped=max(0, self._frames - self.used - 1),  # the newest may yet be used
+            reconnects=max(0, self._connections - 1),
+        )
+
+    def read_until(self, stopped: threading.Event) -> None:
+        wait = _FIRST_WAIT_S
+        while not stopped.is_set():
+            began = time.monotonic()
+            error = self._read(stopped)
+            if error != self._error and not stopped.is_set():
+                log.warning("%s is down, and will be tried again: %s", self.name, error)
+            if self._connected and time.monotonic() - began > _STEADY_AFTER_S:
+                wait = _FIRST_WAIT_S
+            self._connected, self._error = False, error
+            stopped.wait(wait)
+            wait = min(2 * wait, _LONGEST_WAIT_S)
+
+    def decoded(self) -> Iterator[tuple[float, av.VideoFrame]]:
+        """The frames that have come since the last call, with their times."""
+        with self._lock:
+            pending, self._pending = self._pending, deque()
+        for _, decoder, packet in pending:
+            with suppress(av.FFmpegError):  # a damaged packet; the next keyframe mends the picture
+                for frame in decoder.decode(packet):
+                    if frame.pts is not None and not frame.is_corrupt:
+                        yield frame.pts / _TICKS_A_SECOND, frame
+
+    def _read(self, stopped: threading.Event) -> str:
+        """Returns why it ended, in words that cannot hold the address."""
+        self._awaiting_keyframe = True
+        try:
+            for moment, packet in self._input.packets():
+                if stopped.is_set():
+                    break
+                if not self._connected and packet.size:
+                    self._connected, self._error = True, None
+                    self._connections += 1
+                    log.info("%s is connected", self.name)
+                self._keep(moment, packet)
+                self._on_packet()
+        except av.error.ExitError:
+            return "no data came in time"
+        except av.FFmpegError as error:
+            return error.strerror or type(error).__name__
+        except InputError as error:
+            return error.cause
+        except Exception as error:  # this thread must outlive whatever a camera sends
+            return type(error).__name__
+        return "the stream ended"
+
+    def _keep(self, moment: float, packet: "av.Packet[av.VideoStream]") -> None:
+        decoder, now = packet.stream.codec_context, time.monotonic()
+        if decoder is None:
+            raise InputError(self.name, "FFmpeg has no decoder for its video")
+        if not decoder.is_open:
+            decoder.thread_count = 1  # cameras run side by side, and frame threads add delay
+        self._frames += packet.size > 0
+        with self._lock:
+            pending = self._pending
+            if packet.is_keyframe:
+                self._awaiting_keyframe = False
+                if pending and now - pending[0].arrival > _BEHIND_S:
+                    pending.clear()
+            elif len(pending) >= _MOST_PACKETS:
+                self._awaiting_keyframe = True
+                pending.clear()
+            if not self._awaiting_keyframe:
+                pending.append(_Pending(now, decoder, _copied(packet, moment)))
+
+
+def _copied(packet: "av.Packet[av.VideoStream]", moment: float) -> "av.Packet[Any] | None":
+    """A device's own buffers go when it is closed. The decoder hands the time on to the frame."""
+    if not packet.size:
+        return None
+    copy = av.Packet(packet.size)
+    copy.update(bytes(packet))
+    copy.pts, copy.is_keyframe = round(moment * _TICKS_A_SECOND), packet.is_keyframe
+    return copy

@@ -1,0 +1,92 @@
+"""Tracks and zones, on made-up detections at five pairs a second."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from icfusion.cameras_file import Camera
+from icfusion.results import Result
+from icfusion.streams.scene import Scene
+
+RIGHT_HALF = {"yard": [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]}
+
+
+def person(x, score=0.9, label="person", bottom=400):
+    return {"label": label, "class_id": 0, "score": score, "ir_box": None,
+            "box": (x - 15, bottom - 100, x + 15, bottom)}  # fmt: skip
+
+
+def result(hits, rgb=True):
+    gone = {"status": "missing", "width": None, "height": None}
+    there = {"status": "ok", "width": 1000, "height": 500}
+    return Result(
+        detections=hits, sensors={"rgb": there if rgb else gone, "ir": there}, warnings=[],
+        alignment="assumed", model={"name": "", "id": ""}, timing_ms={},
+    )  # fmt: skip
+
+
+def follow(frames, times=None, **settings):
+    scene = Scene(Camera(rgb_source="x", zones=RIGHT_HALF, **settings))
+    ids, events = [], []
+    for number, frame in enumerate(frames):
+        frame = frame if isinstance(frame, Result) else result(frame)
+        hits, news = scene.follow(times[number] if times else number / 5, frame, 0.5)
+        ids.append([hit.track_id for hit in hits])
+        events += [(event.type, event.track_id) for event in news]
+    return ids, events
+
+
+def test_a_runner_keeps_one_id_and_enters_and_leaves_once():
+    there_and_back = [*range(200, 700, 45), 690, 700, 690, *range(665, 100, -45)]
+    ids, events = follow([[person(x)] for x in there_and_back])
+    assert ids == [[1]] * len(there_and_back) and events == [("enter", 1), ("leave", 1)]
+
+
+@given(st.integers(0, 999))
+def test_standing_on_the_edge_with_jitter_and_gaps_does_not_flicker(seed):
+    rng = np.random.default_rng(seed)
+    frames = [
+        [person(500 + rng.normal(0, 4), rng.choice([0.9, 0.3], p=[0.8, 0.2]))] if n % 10 < 7 else []
+        for n in range(150)
+    ]
+    ids, events = follow(frames)
+    assert {track for each in ids for track in each} == {1} and events == [("enter", 1)]
+
+
+def test_one_false_frame_enters_nothing_and_a_lost_track_leaves():
+    assert follow([[person(700)]] + [[]] * 20)[1] == []
+    assert follow([[person(700)]] * 3 + [[]] * 12)[1] == [("enter", 1), ("leave", 1)]
+
+
+def test_faint_detections_keep_a_track_alive_but_start_none():
+    ids, events = follow(
+        [[person(700)]] * 2 + [[person(700, 0.3), person(900, 0.3)]] * 30 + [[person(700)]]
+    )
+    assert ids[-2:] == [[], [1]] and events == [("enter", 1)]
+
+
+def test_people_who_pass_each_other_keep_their_ids_and_a_car_takes_neither():
+    frames = [[person(100 + 12 * n), person(400 - 12 * n, bottom=390)] for n in range(25)]
+    ids, _ = follow([*frames, [person(112, label="car")]])
+    assert ids == [[1, 2]] * 25 + [[3]]
+
+
+def test_feet_on_the_frames_edge_are_inside():
+    assert follow([[person(700, bottom=500)]] * 2)[1] == [("enter", 1)]
+
+
+def test_after_an_outage_nobody_inherits_an_id():
+    _, events = follow([[person(700)]] * 4, times=[0, 0.2, 60, 60.2])
+    assert events == [("enter", 1), ("leave", 1), ("enter", 2)]
+
+
+@pytest.mark.parametrize("rgb_first", [True, False])
+def test_ids_and_zones_hold_when_only_the_narrower_thermal_view_is_left(rgb_first):
+    in_thermal = person(0) | {"box": (370, 350, 430, 550)}
+    frames = [result([person(700, bottom=275)])] * 3 * rgb_first + [
+        result([in_thermal], False)
+    ] * 20
+    zoomed = [[0.5, 0, 500], [0, 0.5, 0], [0, 0, 1]]
+    ids, events = follow(frames, homography=zoomed, rgb_size=(1000, 500))
+    assert ids == [[1]] * len(frames) and events == [("enter", 1)]
