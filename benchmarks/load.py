@@ -81,9 +81,10 @@ def overload(server):
         refusals += [ended - began for status, began, ended in flood.answers if status == 503]
         statuses.update(status for status, _, _ in flood.answers)
     peak, flooded = np.median(peaks), np.median(floods)
+    slowest = 1000 * np.percentile(refusals, 99)
     print_table(
         ["peak pairs/s", "at ten times that", "share", "refusal ms, p99", "statuses", "MB"],
-        [[peak, flooded, flooded / peak, 1000 * np.percentile(refusals, 99), dict(statuses), mb(server)]],
+        [[peak, flooded, flooded / peak, slowest, dict(statuses), mb(server)]],
     )  # fmt: skip
 
 

@@ -78,9 +78,8 @@ def delays(fps, seconds, parts):
         begin, end = seconds * part / parts, seconds * (part + 1) / parts
         _, delay, memory = every[(every[:, 0] >= begin) & (every[:, 0] < end)].T
         rows.append([f"{begin:g} to {end:g}", *np.percentile(delay, [50, 95]), round(memory.max())])
-    print(
-        f"fps = {fps}: pairs/s {[round(len(each) / seconds, 2) for each in seen]}, {cores:.2f} cores"
-    )
+    rates = [round(len(each) / seconds, 2) for each in seen]
+    print(f"fps = {fps}: {rates} pairs/s, on {cores:.2f} cores")
     print_table(["seconds", "p50 ms", "p95 ms", "MB"], rows)
 
 

@@ -8,6 +8,7 @@ from fastapi import FastAPI
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
 from ray import serve
 from ray.exceptions import RayError
+from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
 
 from icfusion._values import Value, explain
@@ -95,7 +96,7 @@ class _KeptMemory(CameraMemory):
         try:
             call = getattr(self._keeper, method).remote(self._camera, *arguments)
             return call.result(timeout_s=_MEMORY_TIMEOUT_S)
-        except (RayError, TimeoutError) as error:
+        except (RayError, RayServeException, TimeoutError) as error:
             raise BusyError("the cameras' state is out of reach") from error
 
 

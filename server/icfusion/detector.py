@@ -68,7 +68,7 @@ class Detector:
                 raise ConfigError(f"cameras.{name}.classes: {problem}")
         self._name = ModelName(name=self.model.description.name, id=self.model.id)
         self._memories = Memories()
-        self._engine_locks = [threading.Lock() for _ in self.replicas]
+        self._engine_locks = [threading.Semaphore(each.callers) for each in self.replicas]
 
     def detect(
         self,

@@ -1,4 +1,4 @@
-"""The engine's own logic, over a pretend GPU: host memory, a lazy stream, and ONNX Runtime.
+"""The engine's own logic, over a pretend GPU: host memory, lazy streams, and ONNX Runtime.
 
 This cannot show that NVIDIA's libraries behave like their stand-ins. test_gpu.py does.
 """
@@ -8,6 +8,7 @@ import gc
 import importlib
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
@@ -26,8 +27,12 @@ class PretendCuda:
     def __init__(self):
         self.memory, self.queued, self.captured = {}, [], None
 
-    def enqueue(self, work):
-        (self.queued if self.captured is None else self.captured).append(work)
+    def enqueue(self, stream, work):
+        (self.queued[stream] if self.captured is None else self.captured).append(work)
+
+    def cudaStreamCreateWithFlags(self, flags):
+        self.queued.append([])
+        return len(self.queued) - 1
 
     def cudaGetDeviceCount(self):
         return 1
@@ -46,11 +51,11 @@ class PretendCuda:
     cudaMallocHost, cudaFreeHost = cudaMalloc, cudaFree
 
     def cudaMemcpyAsync(self, target, source, size, kind, stream):
-        self.enqueue(lambda: ctypes.memmove(target, source, size))
+        self.enqueue(stream, lambda: ctypes.memmove(target, source, size))
 
     def cudaStreamSynchronize(self, stream):
-        while self.queued:
-            self.queued.pop(0)()
+        while self.queued[stream]:
+            self.queued[stream].pop(0)()
 
     def cudaStreamBeginCapture(self, stream, mode):
         self.captured = []
@@ -63,12 +68,12 @@ class PretendCuda:
         return graph
 
     def cudaGraphLaunch(self, graph, stream):
-        self.queued += graph
+        self.queued[stream] += graph
 
     def _nothing(self, _):
         return 1
 
-    cudaSetDevice = cudaStreamCreateWithFlags = cudaStreamDestroy = _nothing
+    cudaSetDevice = cudaStreamDestroy = _nothing
     cudaGraphDestroy = cudaGraphExecDestroy = _nothing
 
 
@@ -89,7 +94,7 @@ class PretendContext:
         return True
 
     def execute_async_v3(self, stream):
-        self.gpu.enqueue(self._compute)
+        self.gpu.enqueue(stream, self._compute)
         return True
 
     def _compute(self):
@@ -130,7 +135,13 @@ def test_padded_batches_get_their_own_answers_and_memory_is_freed(pretend):
     assert probe.check(engine, "fp32") < probe.tolerances["fp32"]
     assert np.array_equal(first.boxes, kept)
     assert pretend.builds == [1]
-    del engine
+
+    def answer(slot, engine=engine):
+        return engine.run(*(frames[slot, None] for frames in probe.frames())).boxes
+
+    with ThreadPoolExecutor(engine.callers) as pool:
+        assert np.array_equal(list(pool.map(answer, [0, 1] * 3)), [kept, answer(1)] * 3)
+    del engine, answer
     gc.collect()
     assert not pretend.gpu.memory
 

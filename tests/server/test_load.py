@@ -165,3 +165,11 @@ def test_lanes_take_turns():
     assert lanes.take(lambda batch, _: len(batch) < 2, 0) == ["a1", "b1"]
     assert lanes.take(lambda *_: True, 0) == ["c1", "a2", "b2", "a3", "a4"]
     assert lanes.take(lambda *_: True, 0) == []
+
+
+def test_connections_that_fall_silent_are_closed(server):
+    with connect(server) as silent, begin_upload(server, 0, 1 << 30) as refused:
+        assert refused.recv(12) == b"HTTP/1.1 413"
+        refused.sendall(b"late")
+        assert b"32 MiB" in refused.makefile("rb").read()
+        assert silent.recv(1) == b""

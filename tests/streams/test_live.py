@@ -194,6 +194,7 @@ def test_mqtt_and_neither_a_dead_broker_nor_a_stuck_reader_stalls_detection(clip
         assert PASSWORD not in server.log()
         server.terminate()
         until(lambda: heard["site/status"][-1] == "offline")
+        assert heard["site/gate %231/status"][-1] == "offline"
 
 
 def test_a_slow_reader_loses_its_oldest_events():

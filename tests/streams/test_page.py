@@ -106,7 +106,8 @@ def test_a_dropped_pair_and_code_that_runs(visit, server, tmp_path):
     page.evaluate(
         """files => {
           const dataTransfer = new DataTransfer();
-          for (const [name, bytes] of files) dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+          for (const [name, bytes] of files)
+            dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
           document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
         }""",
         [[name, list((tmp_path / name).read_bytes())] for name in reversed(names.values())],

@@ -62,3 +62,13 @@ def test_the_clock_sheds_jitter_and_follows_drift_and_restarts(offset, speed, se
     )
     found = np.array([clock.time_of(*each) for each in zip(sent, arrivals, strict=True)])
     assert np.abs(found - true)[true % 20 > 3].max() < 0.01
+
+
+def test_a_stream_that_b_frames_hold_back_is_still_paired():
+    arrivals = [(time, "rgb", time) for time in np.arange(0, 10, 1 / 30)]
+    arrivals += [((n // 4 * 4 + 5) / 9, "ir", n / 9) for n in range(88)]
+    pairing, pairs = Pairing(("rgb", "ir"), 0.1), []
+    for _, sensor, time in sorted(arrivals):
+        pairing.add(sensor, time, time)
+        pairs += filter(None, [pairing.take()])
+    assert len(pairs) > 80 and all(abs(pair.skew) < 0.017 for pair in pairs)

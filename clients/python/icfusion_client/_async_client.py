@@ -40,8 +40,8 @@ class AsyncClient(BaseClient[httpx.AsyncClient]):
         return AsyncResults(self._started(pairs, concurrency, options))
 
     async def events(self, camera: str) -> AsyncIterator[Result]:
-        while True:
-            async with aclosing(await self._send(self._events_of(camera), stream=True)) as response:
+        for tries in self._subscriptions(camera):
+            async with aclosing(await self._send(tries, stream=True)) as response:
                 check_is_stream(response)
                 with suppress(httpx.TransportError):
                     async for line in response.aiter_lines():

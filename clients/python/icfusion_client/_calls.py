@@ -1,11 +1,13 @@
 """What to send, when to try again, and what came back. Both clients add only the waiting."""
 
 import json
+import math
 import os
 import random
 import ssl
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any, Generic, Literal, TypeAlias, TypedDict, TypeVar
@@ -58,7 +60,9 @@ class Tries:
 
     def request(self, *, stream: bool) -> httpx.Request:
         left = max(self._end - time.monotonic(), 0.001)
-        limits = httpx.Timeout(left, read=_SILENCE_S if stream else left)
+        limits = (
+            httpx.Timeout(min(left, _SILENCE_S), read=_SILENCE_S) if stream else httpx.Timeout(left)
+        )
         self._request.extensions["timeout"] = limits.as_dict()
         return self._request
 
@@ -142,8 +146,12 @@ class BaseClient(Generic[_Http]):
         }
         return self._tries("POST", "detect", files=files, params=query)
 
-    def _events_of(self, camera: str) -> Tries:
-        return self._tries("GET", f"cameras/{quote(camera, safe='')}/events")
+    def _subscriptions(self, camera: str) -> Iterator[Tries]:
+        """A first attempt may fail as any call does. After that, a restart is waited for."""
+        request = self._http.build_request("GET", f"cameras/{quote(camera, safe='')}/events")
+        yield Tries(request, self._timeout, self._retries)
+        while self._retries:
+            yield Tries(request, math.inf, sys.maxsize)
 
 
 def answer_in(response: httpx.Response) -> Any:

@@ -41,8 +41,8 @@ class Client(BaseClient[httpx.Client]):
 
     def events(self, camera: str) -> Iterator[Result]:
         """A live camera's results as they come. A lost connection is opened again."""
-        while True:
-            response = self._send(self._events_of(camera), stream=True)
+        for tries in self._subscriptions(camera):
+            response = self._send(tries, stream=True)
             with closing(response), suppress(httpx.TransportError):
                 check_is_stream(response)
                 yield from filter(None, map(event_in, response.iter_lines()))

@@ -10,6 +10,7 @@ HEADER_SECONDS = 10.0
 
 class BoundedHeaders(HttpToolsProtocol):
     _timer: asyncio.TimerHandle | None = None
+    _in_headers = False
     _header_bytes = 0
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -17,15 +18,20 @@ class BoundedHeaders(HttpToolsProtocol):
         self._await_headers()
 
     def data_received(self, data: bytes) -> None:
-        counting = self._timer is not None
+        counting = self._in_headers
         super().data_received(data)
-        if counting and self._timer is not None:
+        if counting and self._in_headers:
             self._header_bytes += len(data)
             if self._header_bytes > HEADER_BYTES and not self.transport.is_closing():
                 self.send_400_response("The headers are too large.")
+        if self.cycle and self.cycle.response_complete:
+            # The body of a request that was refused early has cancelled uvicorn's idle timer.
+            self._await_headers()
 
     def on_message_begin(self) -> None:
         super().on_message_begin()
+        self._stop_waiting()
+        self._in_headers = True
         self._await_headers()
 
     def on_headers_complete(self) -> None:
@@ -49,4 +55,4 @@ class BoundedHeaders(HttpToolsProtocol):
     def _stop_waiting(self) -> None:
         if self._timer:
             self._timer.cancel()
-        self._timer, self._header_bytes = None, 0
+        self._timer, self._in_headers, self._header_bytes = None, False, 0

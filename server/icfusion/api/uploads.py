@@ -57,13 +57,15 @@ class Uploads:
         if request.headers.get("content-encoding", "identity") != "identity":
             raise HTTPException(415, "Content-Encoding: compressed bodies are not taken")
         upload = _Upload(time.monotonic(), asyncio.timeout(self._timeout_s))
+        chunks: list[bytes] = []
         try:
-            yield await self._read(request, upload)
+            await self._read(request, upload, chunks)
+            yield chunks
         finally:
+            chunks.clear()  # abandoned work may still be in a queue, holding this list
             self._free += upload.size
 
-    async def _read(self, request: Request, upload: _Upload) -> list[bytes]:
-        chunks = []
+    async def _read(self, request: Request, upload: _Upload, chunks: list[bytes]) -> None:
         self._unfinished.add(upload)
         try:
             async with upload.timer:
@@ -82,7 +84,6 @@ class Uploads:
             raise HTTPException(400, "body: the client hung up") from None
         finally:
             self._unfinished.discard(upload)
-        return chunks
 
     def _end_a_slow_one(self, asking: _Upload) -> bool:
         """When memory is short, the largest stalled upload gives way to one that is moving."""

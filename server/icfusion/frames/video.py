@@ -63,10 +63,11 @@ def pixels_of(frame: av.VideoFrame, converter: VideoReformatter) -> Pixels:
     """Keep one converter for each stream: setting one up costs more than using it."""
     deep = frame.format.components[0].bits > 8
     if frame.format.name.startswith("gray"):
-        layout = "gray16le" if deep else "gray"
+        pixels = frame.to_ndarray()  # converting would rescale 14 bits, and clip floats
     else:
-        layout = "rgb48le" if deep else "rgb24"
-    pixels = converter.reformat(frame, format=layout, threads=1).to_ndarray()
+        pixels = converter.reformat(
+            frame, format="rgb48le" if deep else "rgb24", threads=1
+        ).to_ndarray()
     return upright(pixels, _EXIF_OF_ROTATION.get(frame.rotation % 360, 1))
 
 

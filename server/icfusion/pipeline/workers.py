@@ -31,7 +31,7 @@ class _Waiting(NamedTuple):
 
 @dataclass
 class _Worker:
-    number: int
+    replica: int
     last_began: float
     running: bool = False
     failure: str | None = None
@@ -50,7 +50,11 @@ class Pipeline:
         self.seconds_a_pair = 0.0
         """Of all engines together, lately."""
         self._hung_after_s, self._on_batch = hung_after_s, on_batch
-        self._workers = [_Worker(n, time.monotonic()) for n in range(len(detector.replicas))]
+        self._workers = [
+            _Worker(number, time.monotonic())
+            for number, replica in enumerate(detector.replicas)
+            for _ in range(replica.callers)
+        ]
         self._prepared: Lanes[_Waiting] = Lanes()
         self._closed = threading.Event()
 
@@ -120,7 +124,7 @@ class Pipeline:
     def _run(self, worker: _Worker, batch: list[_Waiting]) -> None:
         detector, began = batch[0].detector, time.monotonic()
         try:
-            results = detector.run([each.job for each in batch], worker.number)
+            results = detector.run([each.job for each in batch], worker.replica)
         except Exception as error:
             # The self-check tells a dead engine from a pair that it cannot handle.
             self._check(worker, detector)
@@ -139,9 +143,9 @@ class Pipeline:
             each.answer.set_result(result)
 
     def _check(self, worker: _Worker, detector: Detector) -> None:
-        choice = detector.replicas[worker.number].choice
+        choice = detector.replicas[worker.replica].choice
         try:
-            detector.check(worker.number)
+            detector.check(worker.replica)
         except Exception as error:  # each library fails in its own way
             if not worker.failure:
                 log.error("The engine has failed: %s: %s", choice, error)

@@ -66,26 +66,18 @@ class Stream:
         self.handle = int(self._stream)
 
     def upload(self, buffer: Buffer, rows: int) -> None:
-        host, kind = buffer.host[:rows], cudart.cudaMemcpyKind.cudaMemcpyHostToDevice
-        _call(
-            cudart.cudaMemcpyAsync,
-            buffer.address,
-            host.ctypes.data,
-            host.nbytes,
-            kind,
-            self._stream,
-        )
+        self._move(buffer.address, buffer.host.ctypes.data, buffer.host[:rows].nbytes)
 
     def download(self, buffer: Buffer, rows: int) -> None:
-        host, kind = buffer.host[:rows], cudart.cudaMemcpyKind.cudaMemcpyDeviceToHost
-        _call(
-            cudart.cudaMemcpyAsync,
-            host.ctypes.data,
-            buffer.address,
-            host.nbytes,
-            kind,
-            self._stream,
-        )
+        self._move(buffer.host.ctypes.data, buffer.address, buffer.host[:rows].nbytes)
+
+    def copy(self, source: Buffer, target: Buffer, rows: int) -> None:
+        """Within the device."""
+        self._move(target.address, source.address, source.host[:rows].nbytes)
+
+    def _move(self, target: int, source: int, size: int) -> None:
+        by_address = cudart.cudaMemcpyKind.cudaMemcpyDefault
+        _call(cudart.cudaMemcpyAsync, target, source, size, by_address, self._stream)
 
     def wait(self) -> None:
         _call(cudart.cudaStreamSynchronize, self._stream)

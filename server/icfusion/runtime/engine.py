@@ -21,7 +21,7 @@ class Outputs(NamedTuple):
 
 
 class Engine(Protocol):
-    """One compiled network. It serves one call at a time."""
+    """One compiled network. It serves one call at a time, unless it has `callers` to say more."""
 
     @property
     def batch_sizes(self) -> tuple[int, ...]:

@@ -51,6 +51,11 @@ class LoadedModel:
     """The faster choices that failed, and why."""
 
     @property
+    def callers(self) -> int:
+        """How many threads keep the engine busiest."""
+        return int(getattr(self.engine, "callers", 1))
+
+    @property
     def tolerance(self) -> float:
         return self.probe.tolerances[self.choice.precision]
 

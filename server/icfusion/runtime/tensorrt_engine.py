@@ -1,10 +1,12 @@
 """TensorRT: pinned buffers, and one CUDA graph for each batch size."""
 
 import logging
+import threading
 import weakref
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -21,8 +23,23 @@ from icfusion.runtime.tensorrt_build import BATCH_SIZES, build_plan, logger_of
 log = logging.getLogger(__name__)
 
 
+class _Dock:
+    """Where one caller's frames reach the device while another's are being computed."""
+
+    def __init__(self, shapes: dict[str, tuple[int, ...]], cleanup: ExitStack) -> None:
+        self.buffers = {name: Buffer(shapes[name], np.uint8, cleanup) for name in INPUTS}
+        self._stream = Stream(cleanup)
+
+    def load(self, rgb: Frames, ir: Frames) -> None:
+        for buffer, frames in zip(self.buffers.values(), (rgb, ir), strict=True):
+            buffer.host[: len(frames)] = frames
+            self._stream.upload(buffer, len(frames))
+        self._stream.wait()
+
+
 class TensorRtEngine:
     batch_sizes = BATCH_SIZES
+    callers = 2
 
     def __init__(self, model: ModelFile, choice: Choice) -> None:
         self._gpu = Gpu(choice.gpu_index)
@@ -43,13 +60,24 @@ class TensorRtEngine:
         # A graph refers to its context's memory and shapes, so each keeps a context to itself.
         self._contexts = [self._engine.create_execution_context() for _ in BATCH_SIZES]
         self._launches = {size: self._record(index, size) for index, size in enumerate(BATCH_SIZES)}
+        self._computing = threading.Lock()
+        self._docks: SimpleQueue[_Dock] = SimpleQueue()
+        for _ in range(self.callers):
+            self._docks.put(_Dock({n: self._buffers[n].host.shape for n in INPUTS}, cleanup))
 
     def run(self, rgb: Frames, ir: Frames) -> Outputs:
-        count = len(rgb)
         self._gpu.select()
-        for name, frames in zip(INPUTS, (rgb, ir), strict=True):
-            self._buffers[name].host[:count] = frames
-            self._stream.upload(self._buffers[name], count)
+        dock = self._docks.get()
+        try:
+            dock.load(rgb, ir)
+            with self._computing:
+                return self._compute(dock, len(rgb))
+        finally:
+            self._docks.put(dock)
+
+    def _compute(self, dock: _Dock, count: int) -> Outputs:
+        for name, buffer in dock.buffers.items():
+            self._stream.copy(buffer, self._buffers[name], count)
         # Spare slots hold earlier frames, whose answers are not fetched.
         self._launches[min(size for size in BATCH_SIZES if size >= count)]()
         for name in OUTPUTS:

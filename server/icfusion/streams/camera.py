@@ -54,6 +54,10 @@ class LiveCamera:
             for sensor, opened in self._inputs.items()
         }
         self._converters = {sensor: VideoReformatter() for sensor in self._sources}
+        self._pairing = Pairing[av.VideoFrame](
+            self._sources, settings.max_skew_ms / 1000, settings.ir_delay_ms / 1000
+        )
+        self._due = 0.0
         self._scene = Scene(settings)
         # Its own, so that a client that posts under this name does not disturb it.
         self._memories = Memories()
@@ -111,34 +115,34 @@ class LiveCamera:
         return "connecting" if never_came else "offline"
 
     def _watch(self, pipeline: Pipeline) -> None:
-        settings, due = self.settings, 0.0
-        pairing = Pairing[av.VideoFrame](
-            self._sources, settings.max_skew_ms / 1000, settings.ir_delay_ms / 1000
-        )
         while not self._stopped.is_set():
             self._news.wait(_TICK_S)
             self._news.clear()
-            for sensor, source in self._sources.items():
-                for moment, frame in source.decoded():
-                    pairing.add(sensor, moment, frame)
-            now = time.monotonic()
-            if now >= due and (pair := pairing.take()):
-                due = max(due, now - 0.5 / settings.fps) + 1 / settings.fps
-                self._attempt(pair, pipeline)
-            if self._broker:
+            try:
+                if pair := self._pair_that_is_due():
+                    self._publish(self._sight(pair, pipeline))
+            except Exception as error:  # the next pair may be better
+                if str(error) != self._outcome:
+                    unforeseen = not isinstance(error, IcfusionError)
+                    log.warning("cameras.%s: %s", self.name, error, exc_info=unforeseen)
+                self._outcome = str(error)
+                self._tried.append(time.monotonic())
+            if self._broker and not self._stopped.is_set():
                 self._broker.publish_status(self.name, self._status())
 
-    def _attempt(self, pair: Paired[av.VideoFrame], pipeline: Pipeline) -> None:
-        try:
-            self._outcome = sighting = self._sight(pair, pipeline)
-        except Exception as error:  # the next pair may be better
-            if str(error) != self._outcome:
-                unforeseen = not isinstance(error, IcfusionError)
-                log.warning("cameras.%s: %s", self.name, error, exc_info=unforeseen)
-            self._outcome = str(error)
-            return
-        finally:
-            self._tried.append(time.monotonic())
+    def _pair_that_is_due(self) -> Paired[av.VideoFrame] | None:
+        for sensor, source in self._sources.items():
+            for moment, frame in source.decoded():
+                self._pairing.add(sensor, moment, frame)
+        now, period = time.monotonic(), 1 / self.settings.fps
+        if now < self._due or (pair := self._pairing.take()) is None:
+            return None
+        self._due = max(self._due, now - period / 2) + period
+        return pair
+
+    def _publish(self, sighting: Sighting) -> None:
+        self._outcome = sighting
+        self._tried.append(time.monotonic())
         self._pairs += 1
         text = sighting.event.model_dump_json()
         self.feed.publish(text)

@@ -14,6 +14,9 @@ from icfusion.frames.video import open_video_file
 
 _TIMEOUTS_S = (10.0, 5.0)  # to open, and to read
 _CLOCK_WINDOW_S = 2.0
+_LONGEST_PAUSE_S = 5.0
+_WITHOUT_TIMES = ("mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc")  # FFmpeg makes up 25 a second
+_SLACK_S = 0.25
 _RTSP = {"rtsp_transport": "tcp", "allowed_media_types": "video"}  # UDP smears frames under load
 
 
@@ -59,8 +62,10 @@ class Live:
         with self._open() as container:
             if not container.streams.video:
                 raise InputError(self._sensor, "it holds no video")
+            invented = container.format.name in _WITHOUT_TIMES
             for packet in container.demux(container.streams.video[0]):
-                yield Timed(clock.time_of(_seconds(packet, packet.pts), time.monotonic()), packet)
+                sent = None if invented else _seconds(packet, packet.pts)
+                yield Timed(clock.time_of(sent, time.monotonic()), packet)
 
     def _open(self) -> av.container.InputContainer:
         if "://" in self._address:
@@ -83,7 +88,9 @@ class Recording:
     def __init__(self, path: Path, sensor: Sensor) -> None:
         self._path, self._sensor = path, sensor
         with open_video_file(path, sensor) as container:
-            self.length = (container.duration or 0) / av.time_base
+            # Such a file's last time less its first need not be its length.
+            may_jump = container.format.flags & av.format.Flags.ts_discont.value
+            self.length = 0.0 if may_jump else (container.duration or 0) / av.time_base
         self.start = 0.0
         """Of a lap. A camera's two files get the same start and length, and so stay in step."""
 
@@ -92,24 +99,27 @@ class Recording:
             self.start += behind - behind % self.length if self.length else behind
         while True:
             played = yield from self._lap()
-            self.start += self.length or played
+            self.start += self.length if played < self.length + _SLACK_S else played
 
     def _lap(self) -> Generator[Timed, None, float]:
         with open_video_file(self._path, self._sensor) as container:
             stream = container.streams.video[0]
-            step, first, due = 1 / float(stream.average_rate or 25), None, 0.0
-            for number, packet in enumerate(container.demux(stream)):
+            step = 1 / float(stream.guessed_rate or 25)
+            due, last, origin = -step, None, None
+            for packet in container.demux(stream):
+                shown, decoded = _seconds(packet, packet.pts), _seconds(packet, packet.dts)
                 if packet.size:  # the last one is empty, and flushes the decoder
-                    shown = _seconds(packet, packet.pts)
-                    shown = number * step if shown is None else shown
-                    first = shown if first is None else first
-                    decoded = _seconds(packet, packet.dts)
-                    due = (shown if decoded is None else decoded) - first
+                    gap = step if decoded is None or last is None else decoded - last
+                    if not 0 <= gap <= max(_LONGEST_PAUSE_S, 2 * step):  # the times jump
+                        gap, origin = step, None
+                    due, last = due + gap, decoded
                     time.sleep(max(0, self.start + due - time.monotonic()))
-                if first is None:
+                if due < 0:
                     raise InputError(self._sensor, "the file holds no frame")
-                yield Timed(self.start + (shown or 0) - first, packet)
-        return max(due, 0) + step
+                if origin is None and shown is not None:
+                    origin = shown - due
+                yield Timed(self.start + (due if shown is None else shown - (origin or 0)), packet)
+        return due + step
 
 
 def input_at(address: str, sensor: Sensor, options: dict[str, str], folder: Path) -> Input:

@@ -42,6 +42,7 @@ class Publisher:
         client.reconnect_delay_set(1, 8)
         client.on_connect = lambda _client, _data, _flags, reason, _more: self._answered(reason)
         client.on_connect_fail = lambda *_: self._complain("it cannot be reached")
+        client.on_disconnect = lambda _client, _data, _flags, reason, _more: self._lost(reason)
 
     @property
     def connected(self) -> bool:
@@ -53,6 +54,8 @@ class Publisher:
         self._client.loop_start()
 
     def stop(self) -> None:
+        for camera in [*self._statuses]:
+            self.publish_status(camera, "offline")
         with suppress(RuntimeError, ValueError):  # the broker is away, and has our will
             last = self._client.publish(f"{self._topic}/status", "offline", qos=1, retain=True)
             last.wait_for_publish(1)
@@ -64,8 +67,9 @@ class Publisher:
             fields = {"camera": camera, **dict(each), "captured_at": event.captured_at}
             sent = self._client.publish(self._topic_of(camera, "zones"), json.dumps(fields), qos=1)
             self.dropped += sent.rc == paho.MQTT_ERR_QUEUE_SIZE
-        last = self._last_events.get(camera)
-        stalled = last is not None and last.rc == paho.MQTT_ERR_SUCCESS and not last.is_published()
+        last, stalled = self._last_events.get(camera), False
+        with suppress(RuntimeError, ValueError):  # the last one was lost, and so waits no more
+            stalled = last is not None and not last.is_published()
         if stalled or not self.connected:
             self.dropped += 1
         else:
@@ -87,6 +91,10 @@ class Publisher:
         log.info("The MQTT broker is connected")
         self._trouble, self._statuses, self._last_events = None, {}, {}
         self._client.publish(f"{self._topic}/status", "online", qos=1, retain=True)
+
+    def _lost(self, reason: ReasonCode) -> None:
+        if reason.is_failure and not self._trouble:
+            self._complain("it closed the connection")
 
     def _complain(self, trouble: str) -> None:
         if trouble != self._trouble:

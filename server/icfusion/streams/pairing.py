@@ -12,7 +12,8 @@ T = TypeVar("T")
 
 _PATIENCE_S = 0.5
 _PATIENCE_AT_START_S = 3.0
-_KEEP_S = 1.0
+_PATIENCE_IN_FRAMES = 5
+_KEEP_S = 2.0
 
 
 class Paired(NamedTuple, Generic[T]):
@@ -27,6 +28,8 @@ class _Stream(Generic[T]):
         self.sensor = sensor
         self.unused: deque[tuple[float, T]] = deque()
         self.latest = -math.inf
+        self.heard = -math.inf
+        """When its last frame came, which with B-frames is well after that frame's time."""
         self.gaps: deque[float] = deque(maxlen=9)
 
     @property
@@ -57,10 +60,19 @@ class Pairing(Generic[T]):
         if time <= stream.latest:  # of a burst, whose frames all get nearly the same time
             time = math.nextafter(stream.latest, math.inf)
         elif stream.latest > -math.inf:
-            stream.gaps.append(min(time - stream.latest, 2 * _KEEP_S))
+            stream.gaps.append(min(time - stream.latest, _KEEP_S))
         stream.latest = time
         stream.unused.append((time, frame))
-        while stream.unused[0][0] < time - _KEEP_S:
+        stream.heard = max(each.latest for each in self._streams.values())
+        wanted_from = min(
+            (
+                other.latest - 2 * other.period - self._most_skew_s
+                for other in self._streams.values()
+                if other is not stream and not self._is_down(other, time)
+            ),
+            default=time,
+        )
+        while stream.unused[0][0] < max(min(wanted_from, time), time - _KEEP_S):
             stream.unused.popleft()
 
     def take(self) -> Paired[T] | None:
@@ -83,7 +95,7 @@ class Pairing(Generic[T]):
     def _is_down(self, stream: _Stream[T], now: float) -> bool:
         if stream.latest == -math.inf:
             return now - self._first > _PATIENCE_AT_START_S
-        return now - stream.latest > max(_PATIENCE_S, 2.5 * stream.period) + abs(self._delay_s)
+        return now - stream.heard > max(_PATIENCE_S, _PATIENCE_IN_FRAMES * stream.period)
 
     def _taking(self, chosen: dict[_Stream[T], float]) -> Paired[T] | None:
         if not all(stream.unused for stream in chosen):

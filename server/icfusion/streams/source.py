@@ -20,6 +20,8 @@ _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.25, 8.0
 _STEADY_AFTER_S = 1.0
 _BEHIND_S = 0.5
 _MOST_PACKETS = 1000
+_MOST_UNDECODED = 100
+_UNDECODABLE = "data comes, but no whole frame can be decoded from it"
 _TICKS_A_SECOND = 1_000_000
 
 
@@ -41,12 +43,13 @@ class Source:
         self._lock = threading.Lock()
         self._awaiting_keyframe = True
         self._connected, self._connections, self._frames = False, 0, 0
+        self._frames_offered = self._undecoded = 0
         self._error: str | None = None
 
     def state(self) -> SourceState:
         return SourceState(
             connected=self._connected,
-            error=self._error,
+            error=self._error or (_UNDECODABLE if self._undecoded > _MOST_UNDECODED else None),
             frames=self._frames,
             dropped=max(0, self._frames - self.used - 1),  # the newest may yet be used
             reconnects=max(0, self._connections - 1),
@@ -69,10 +72,13 @@ class Source:
         """The frames that have come since the last call, with their times."""
         with self._lock:
             pending, self._pending = self._pending, deque()
+            self._undecoded += self._frames - self._frames_offered
+            self._frames_offered = self._frames
         for _, decoder, packet in pending:
             with suppress(av.FFmpegError):  # a damaged packet; the next keyframe mends the picture
                 for frame in decoder.decode(packet):
                     if frame.pts is not None and not frame.is_corrupt:
+                        self._undecoded = 0
                         yield frame.pts / _TICKS_A_SECOND, frame
 
     def _read(self, stopped: threading.Event) -> str:
