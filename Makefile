@@ -19,7 +19,7 @@ lint: install
 	$(BIN)/lint-imports
 
 test: lint
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 test-image: install
 	$(BIN)/pytest -m image
@@ -37,5 +37,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/tests-$(KIND): .venv/serves-$(KIND)
-	$(INSTALL) -e ".[dev,$(if $(GPU),gpu,onnxruntime)]" -e clients/python
+	$(INSTALL) --no-compile -e ".[dev,$(if $(GPU),gpu,onnxruntime)]" -e clients/python
 	touch $@

@@ -2,6 +2,7 @@ import runpy
 
 import cv2
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from icfusion import Detector
@@ -50,12 +51,16 @@ def seeded_checkpoint(tmp_path_factory):
 @pytest.fixture(scope="session")
 def paper_file(request, tmp_path_factory):
     """The paper preset's model file: of the seeded weights, or of random ones without them."""
-    folder = tmp_path_factory.mktemp("paper")
-    try:
-        checkpoint = request.getfixturevalue("seeded_checkpoint")
-    except pytest.skip.Exception:
-        from tests.model.networks import random_paper_checkpoint
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder.parent if hasattr(request.config, "workerinput") else folder
+    path = folder / "paper.onnx"
+    with FileLock(folder / "paper.lock"):  # it is slow, so parallel workers share one
+        if not path.exists():
+            try:
+                checkpoint = request.getfixturevalue("seeded_checkpoint")
+            except pytest.skip.Exception:
+                from tests.model.networks import random_paper_checkpoint
 
-        random_paper_checkpoint().save(checkpoint := folder / "random.pt")
-    icfusion("export", checkpoint, "-o", folder / "paper.onnx", "--labels", "person,car,bicycle")
-    return folder / "paper.onnx"
+                random_paper_checkpoint().save(checkpoint := folder / "random.pt")
+            icfusion("export", checkpoint, "-o", path, "--labels", "person,car,bicycle")
+    return path

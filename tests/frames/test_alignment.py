@@ -122,7 +122,7 @@ def test_a_mistake_in_the_cameras_file_is_named(detector, tmp_path, line, messag
         Detector(detector.model, cameras=read_cameras_file(tmp_path / "c.toml").cameras)
 
 
-@given(st.integers(-16, 16), st.integers(-16, 16), st.booleans())
+@given(st.integers(-26, 26), st.integers(-26, 26), st.booleans())
 def test_drift_is_taken_out_and_both_boxes_stay_true(x, y, black_hot):
     moved = np.roll(~DEEP if black_hot else DEEP, (y, x), axis=(0, 1))
     pair = prepare(RGB, moved, SPEC.model_copy(update={"realign": True}))

@@ -44,9 +44,20 @@ def clean(detector, road_val):
     return map50(detector, road_val)
 
 
-@pytest.mark.parametrize("form", [*forms.THERMAL, *forms.FALSE_COLOUR])
+@pytest.mark.parametrize("form", forms.THERMAL)
 def test_thermal_forms(detector, road_val, clean, form):
-    assert map50(detector, road_val, thermal=(forms.THERMAL | forms.FALSE_COLOUR)[form]) > clean - 5
+    assert map50(detector, road_val, thermal=forms.THERMAL[form]) > clean - 5
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        pytest.param(form, marks=[pytest.mark.slow] if number % 4 else [])
+        for number, form in enumerate(forms.FALSE_COLOUR)
+    ],
+)
+def test_false_colour(detector, road_val, clean, form):
+    assert map50(detector, road_val, thermal=forms.FALSE_COLOUR[form]) > clean - 5
 
 
 @pytest.mark.parametrize("form", forms.COLOUR)

@@ -49,8 +49,13 @@ def computed(seeded_checkpoint, frames):
         part.register_forward_hook(lambda _, __, maps, name=name: stages.update({name: maps}))
     for fusion in network.fusions:
         fusion.register_forward_hook(lambda _, __, fused: stages["fused"].append(fused))
+    # On one thread PyTorch takes other kernels, whose rounding alone moves encoded_5 by 2e-4.
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
     with torch.no_grad():
-        return stages, network(*map(torch.tensor, frames)).layers[-1]
+        answer = network(*map(torch.tensor, frames)).layers[-1]
+    torch.set_num_threads(threads)
+    return stages, answer
 
 
 @pytest.mark.parametrize("level", [3, 4, 5])

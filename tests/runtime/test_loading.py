@@ -12,7 +12,7 @@ from tests.support import ROOT
 
 
 def test_a_gpu_install_never_drops_to_the_cpu(monkeypatch):
-    monkeypatch.setattr(loading, "_is_gpu_install", lambda: True)
+    monkeypatch.setattr(loading, "is_gpu_install", lambda: True)
     assert [str(choice) for choice in choices("auto", "auto", None)] == [
         "tensorrt fp16 on cuda:0",
         "tensorrt fp32 on cuda:0",

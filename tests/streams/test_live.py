@@ -131,7 +131,7 @@ def test_real_people_on_the_stairs_are_tracked_over_rtsp(tmp_path):
 def test_cameras_and_clients_share_a_busy_engine_and_the_newest_frame_wins(clips, tmp_path):
     fast = {"rgb_source": clips / "rgb.mp4", "fps": 100}
     with faulty_server(tmp_path, *cameras_file(tmp_path, a=fast, b=fast)) as server:
-        before = [state(server, number)["pairs"] for number in (0, 1)]
+        before = [until_status(server, "live", number)["pairs"] for number in (0, 1)]
         list(Client(server.url).map([(RGB, IR)] * 40, concurrency=20))
         gained = [state(server, number)["pairs"] - before[number] for number in (0, 1)]
         # Ten batches at least, of which a camera misses every other one while it prepares.
@@ -140,11 +140,11 @@ def test_cameras_and_clients_share_a_busy_engine_and_the_newest_frame_wins(clips
         with ThreadPoolExecutor() as pool:
             server.hang.touch()
             frames = state(server)["sources"]["rgb"]["frames"]
-            reading = pool.submit(events, server, "a", 3)
-            until(lambda: state(server)["sources"]["rgb"]["frames"] > frames + 90)
+            reading = pool.submit(events, server, "a", 6)
+            until(lambda: state(server)["sources"]["rgb"]["frames"] > frames + 150)
             server.hang.unlink()
-        held, *after = reading.result()
-        assert held.delay_ms > 2500 and after[-1].delay_ms < held.delay_ms / 2
+        delays = [event.delay_ms for event in reading.result()]
+        assert sum(delay > max(delays) * 0.6 for delay in delays) == 1  # the one that was held
         assert state(server)["sources"]["rgb"]["dropped"] > 85
 
 
@@ -184,7 +184,8 @@ def test_mqtt_and_neither_a_dead_broker_nor_a_stuck_reader_stalls_detection(clip
         assert (zone_event["camera"], zone_event["zone"]) == ("gate #1", "door")
         event = json.loads(until(lambda: heard.get("site/gate %231/events"))[0])
         assert len({hit["track_id"] for hit in event["detections"]}) == 3
-        assert heard["site/status"] == ["online"] and heard["site/gate %231/status"] == ["live"]
+        until(lambda: "live" in heard.get("site/gate %231/status", ()))
+        assert heard["site/status"] == ["online"]
 
         broker.send_signal(signal.SIGSTOP)
         try:

@@ -103,7 +103,11 @@ def test_a_folder_of_another_run_is_not_written_over(site, run):
 
 
 @pytest.mark.parametrize(
-    "start", [["--start-from", "starter"], ["--recipe", "paper", "--start-from", "random"]]
+    "start",
+    [
+        ["--start-from", "starter"],
+        pytest.param(["--recipe", "paper", "--start-from", "random"], marks=pytest.mark.slow),
+    ],
 )
 def test_two_processes(site, start, tmp_path):
     if "paper" in start:  # its own settings, at a size that a test can afford

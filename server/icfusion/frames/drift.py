@@ -13,9 +13,9 @@ from icfusion.frames.geometry import resize
 from icfusion.frames.outlines import outlines, peak_of
 
 _WIDTH = 192
-_REACH = 6
+_REACH = 9
 _LEAST_SHIFT = 1.5
-"""In pixels at `_WIDTH`: from 5 px to under 20 px at 640. Less than that is often parallax."""
+"""In pixels at `_WIDTH`: from 5 px to under 30 px at 640. Less than that is often parallax."""
 _LEAST_CORRELATION = 0.045
 """Frames of different scenes stay under this."""
 _LEAST_GAIN = 1.6

@@ -135,7 +135,8 @@ class LiveCamera:
             for moment, frame in source.decoded():
                 self._pairing.add(sensor, moment, frame)
         now, period = time.monotonic(), 1 / self.settings.fps
-        if now < self._due or (pair := self._pairing.take()) is None:
+        # A pair that comes early is dropped and not kept, since the next will be fresher.
+        if (pair := self._pairing.take()) is None or now < self._due:
             return None
         self._due = max(self._due, now - period / 2) + period
         return pair
