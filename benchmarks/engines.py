@@ -79,6 +79,7 @@ def main(cleanup):
         ],
     )
 
+    measure(served["paper, /detect"], 10, 4)  # the engine compiles its lanes under the first load
     rates = [
         [
             measure(engines["paper, engine"], 4).pairs_per_s,

@@ -55,7 +55,7 @@ def delays(fps, seconds, parts):
     """From when a frame was due to leave the camera to when the SDK has its event."""
     with site(fps) as (rtsp, client, process), rtsp.running(), ThreadPoolExecutor() as pool:
         until(lambda: all_live(client))
-        time.sleep(3)
+        time.sleep(10)
         start, epoch = time.monotonic(), rtsp.epoch + time.time() - time.monotonic()
 
         def watch(camera):

@@ -116,3 +116,12 @@ def test_bench_measures_a_model_and_a_server(server):
         ]
         assert (alone["clients"], loaded["clients"]) == (1, 4)
         assert 0 < alone["p50_ms"] <= alone["p99_ms"] and loaded["requests"] >= 4
+
+
+def test_a_video_is_one_camera_whose_thermal_may_freeze(tmp_path):
+    rgb, ir = FRAMES[0]
+    moving = [np.roll(rgb, 30 * number, 1) for number in range(5)]
+    write_video(tmp_path / "rgb.mkv", moving, 10, "rgb24", "bgr0")
+    write_video(tmp_path / "ir.mkv", [ir] * 5, 10, "gray16le", "gray16le")
+    answers = lines(detect(tmp_path / "rgb.mkv", tmp_path / "ir.mkv", "--json"))
+    assert [answers[n]["sensors"]["ir"]["status"] for n in (0, -1)] == ["ok", "frozen"]

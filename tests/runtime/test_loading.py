@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import onnx
 import pytest
@@ -7,8 +8,9 @@ from icfusion.errors import ConfigError, ModelError
 from icfusion.runtime import loading
 from icfusion.runtime.loading import choices
 from icfusion.runtime.model_file import STARTER, read_model_file
+from icfusion.runtime.probe import deviation
 from icfusion_model.checkpoint import STARTER_CHECKPOINT
-from tests.support import ROOT
+from tests.support import ROOT, until
 
 
 def test_a_gpu_install_never_drops_to_the_cpu(monkeypatch):
@@ -72,3 +74,21 @@ def test_both_presets_keep_to_the_format(paper_file):
 
 def test_all_shipped_weights_fit_in_30_mb():
     assert STARTER.stat().st_size + STARTER_CHECKPOINT.stat().st_size < 30e6
+
+
+def test_pairs_that_come_together_get_the_answers_of_lone_ones():
+    model = loading.load_model(device="cpu")
+    engine, (rgb, ir) = model.engine, model.probe.frames()
+
+    def answers(pool):
+        return list(pool.map(lambda n: engine.run(rgb[n, None], ir[n, None]), [0, 1] * 3))
+
+    with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(engine.callers) as several:
+        expected = answers(one)
+        until(
+            lambda: (
+                answers(several) and (engine.callers == 1 or engine._together is not engine._alone)
+            )
+        )
+        for found, alone in zip(answers(several), expected, strict=True):
+            assert deviation(found, alone) < model.tolerance

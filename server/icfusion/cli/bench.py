@@ -41,6 +41,7 @@ def bench(
         subject = f"{loaded.description.name}, {loaded.choice}"
         call = partial(Detector(loaded).detect, *frames)
 
+    measure(call, min(seconds, 3), clients)  # an engine may compile more when it first meets load
     rows = {count: measure(call, seconds, count) for count in sorted({1, clients})}
     if as_json:
         runs = [{"clients": count, **timing._asdict()} for count, timing in rows.items()]

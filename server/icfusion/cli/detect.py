@@ -16,6 +16,7 @@ from icfusion.cli.inputs import Item, open_inputs
 from icfusion.detector import Detector, Job
 from icfusion.drawing import draw
 from icfusion.errors import InputError
+from icfusion.frames.memory import Memories
 from icfusion.frames.palettes import Palette
 from icfusion.frames.profile import Align
 from icfusion.frames.temperature import Unit
@@ -91,14 +92,16 @@ def _prepared_ahead(
 ) -> Iterator[tuple[Item, Future[Job]]]:
     """Decodes the next pair while the network runs on this one."""
     with ThreadPoolExecutor(1) as pool:
-        waiting = []
+        waiting, memories = [], Memories()
         try:
             for item in items:
                 stamp = {"frame_id": item.name}
                 if item.time is not None:  # a video is one camera's, so it keeps state over time
                     stamp |= {"captured_at": f"{item.time:.4f}", "camera": asked.camera or "video"}
                 own = asked.model_copy(update=stamp)
-                waiting.append((item, pool.submit(detector.prepare, item.rgb, item.ir, own)))
+                waiting.append(
+                    (item, pool.submit(detector.prepare, item.rgb, item.ir, own, memories))
+                )
                 if len(waiting) > 1:
                     yield waiting.pop(0)
         except InputError:  # a video that breaks off keeps what came before

@@ -1,7 +1,13 @@
 """OpenVINO: the fast path on a CPU."""
 
+import logging
+import os
+import threading
+import time
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from xml.etree import ElementTree
 
@@ -12,13 +18,47 @@ from icfusion.errors import BackendError
 from icfusion.runtime.engine import INPUTS, OUTPUTS, Choice, Frames, Outputs
 from icfusion.runtime.model_file import ModelFile
 
+log = logging.getLogger(__name__)
+
+_CORES_A_LANE = 4
+_CROWDED_FOR_S = 0.5
+
 
 def has_bf16() -> bool:
     return "BF16" in ov.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
+class _Compiled:
+    """The network on all cores together, or on as many separate `lanes` of them."""
+
+    batch_sizes = (1,)
+
+    def __init__(self, graph: ov.Model, reduced: bool, lanes: int) -> None:
+        settings = {
+            "PERFORMANCE_HINT": "LATENCY" if lanes == 1 else "THROUGHPUT",
+            "NUM_STREAMS": lanes,
+            "INFERENCE_PRECISION_HINT": "bf16" if reduced else "f32",
+            # Pinned threads of two servers on one machine would all sit on the same cores.
+            "ENABLE_CPU_PINNING": False,
+        }
+        compiled = ov.Core().compile_model(graph, "CPU", settings)
+        self._idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
+        for _ in range(lanes):
+            self._idle.put(compiled.create_infer_request())
+
+    def run(self, rgb: Frames, ir: Frames) -> Outputs:
+        request = self._idle.get()
+        try:
+            results = request.infer([rgb, ir], share_inputs=True)
+            return Outputs(np.asarray(results[0]), np.asarray(results[1]))
+        finally:
+            self._idle.put(request)
+
+
 class OpenVinoEngine:
-    # One frame already fills a CPU's cores, and fixed shapes compile to faster code.
+    """A lone pair gets every core. Pairs that come together get a share each, which wastes less."""
+
+    # A batch is no faster on a CPU, and fixed shapes compile to faster code.
     batch_sizes = (1,)
 
     def __init__(self, model: ModelFile, choice: Choice) -> None:
@@ -30,17 +70,38 @@ class OpenVinoEngine:
         reduced = choice.precision != "fp32" and has_bf16()
         if reduced:
             graph = _keeping_fp32(core, graph, {*model.metadata.fp32_nodes, *OUTPUTS})
-        settings = {
-            "PERFORMANCE_HINT": "LATENCY",
-            "INFERENCE_PRECISION_HINT": "bf16" if reduced else "f32",
-            # Pinned threads of two servers on one machine would all sit on the same cores.
-            "ENABLE_CPU_PINNING": False,
-        }
-        self._request = core.compile_model(graph, "CPU", settings).create_infer_request()
+        cores = os.cpu_count() or 1
+        self.callers = min(cores, max(2, cores // _CORES_A_LANE))
+        self._alone = self._together = _Compiled(graph, reduced, 1)
+        self._compile_lanes = partial(_Compiled, graph, reduced, self.callers)
+        self._check = partial(model.metadata.probe.check, precision=choice.precision)
+        self._lock = threading.Lock()
+        self._running, self._crowded_until, self._lanes_asked_for = 0, 0.0, False
 
     def run(self, rgb: Frames, ir: Frames) -> Outputs:
-        results = self._request.infer([rgb, ir], share_inputs=True)
-        return Outputs(np.asarray(results[0]), np.asarray(results[1]))
+        with self._lock:
+            now = time.monotonic()
+            if self._running:  # more are likely to come, and the two ways would fight for cores
+                self._crowded_until = now + _CROWDED_FOR_S
+            compiled = self._together if now < self._crowded_until else self._alone
+            if self._running and not self._lanes_asked_for:
+                # Only now, since they cost time and memory that many servers never need.
+                self._lanes_asked_for = True
+                threading.Thread(target=self._add_lanes, daemon=False).start()
+            self._running += 1
+        try:
+            return compiled.run(rgb, ir)
+        finally:
+            with self._lock:
+                self._running -= 1
+
+    def _add_lanes(self) -> None:
+        try:
+            self._check(lanes := self._compile_lanes())
+        except (RuntimeError, BackendError) as error:
+            log.warning("Pairs will run one at a time: %s", error)
+        else:
+            self._together = lanes
 
 
 def _keeping_fp32(core: ov.Core, graph: ov.Model, names: Collection[str]) -> ov.Model:
