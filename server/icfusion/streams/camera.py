@@ -6,7 +6,7 @@ import time
 from collections import deque
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import av
 from av.video.reformatter import VideoReformatter
@@ -66,7 +66,9 @@ class LiveCamera:
         self._outcome: Sighting | str | None = None
         """Of the last pair: what was seen, or what went wrong."""
 
-    def start(self, pipeline: Pipeline) -> None:
+    def start(self, pipeline: Pipeline, phase: float) -> None:
+        """`phase`, from 0 to 1, keeps the cameras from all wanting the engine at once."""
+        self._due = time.monotonic() + phase / self.settings.fps
         recordings = [each for each in self._inputs.values() if isinstance(each, Recording)]
         start, length = time.monotonic(), max((each.length for each in recordings), default=0)
         for recording in recordings:
@@ -138,7 +140,7 @@ class LiveCamera:
         # A pair that comes early is dropped and not kept, since the next will be fresher.
         if (pair := self._pairing.take()) is None or now < self._due:
             return None
-        self._due = max(self._due, now - period / 2) + period
+        self._due += period * max(1, (now - self._due) // period)  # whole periods keep the phase
         return pair
 
     def _publish(self, sighting: Sighting) -> None:
@@ -169,8 +171,9 @@ class LiveCamera:
         job = detector.prepare(rgb, ir, options, self._memories)
         result = pipeline.in_turn(self.name, detector, job).result()
         detections, zone_events = self._scene.follow(pair.time, result, threshold)
+        answer: dict[str, Any] = dict(result, detections=detections)
         event = Event(
-            **dict(result, detections=detections),
+            **answer,
             zone_events=zone_events,
             occupancy=self._scene.zones.occupancy(),
             skew_ms=None if pair.skew is None else round(1000 * pair.skew, 1),

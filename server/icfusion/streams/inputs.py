@@ -89,7 +89,7 @@ class Recording:
         self._path, self._sensor = path, sensor
         with open_video_file(path, sensor) as container:
             # Such a file's last time less its first need not be its length.
-            may_jump = container.format.flags & av.format.Flags.ts_discont.value
+            may_jump = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
             self.length = 0.0 if may_jump else (container.duration or 0) / av.time_base
         self.start = 0.0
         """Of a lap. A camera's two files get the same start and length, and so stay in step."""

@@ -38,8 +38,8 @@ class Site:
     def start(self, pipeline: Pipeline) -> None:
         if self.broker:
             self.broker.start()
-        for camera in self.cameras.values():
-            camera.start(pipeline)
+        for number, camera in enumerate(self.cameras.values()):
+            camera.start(pipeline, number / len(self.cameras))
 
     def stop(self) -> None:
         for camera in self.cameras.values():
