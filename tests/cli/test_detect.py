@@ -101,6 +101,7 @@ def test_videos_pair_by_time_and_keep_their_depth(tmp_path):
         assert [frame.width for frame in drawn.decode(video=0)] == [1280] * 7
 
 
+@pytest.mark.slow
 def test_real_clips():
     answers = lines(
         detect(*(shared(f"data/video/stairs_{s}.mp4") for s in ("rgb", "ir")), "--json")

@@ -52,7 +52,7 @@ def test_thermal_forms(detector, road_val, clean, form):
 @pytest.mark.parametrize(
     "form",
     [
-        pytest.param(form, marks=[pytest.mark.slow] if number % 4 else [])
+        pytest.param(form, marks=[pytest.mark.slow] if number % 7 else [])
         for number, form in enumerate(forms.FALSE_COLOUR)
     ],
 )
