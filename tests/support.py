@@ -18,6 +18,8 @@ import pytest
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 
+from icfusion.runtime.model_file import STARTER, pack, read_model_file
+
 ROOT = Path(__file__).parents[1]
 SHARED = Path(os.environ.get("ICFUSION_SHARED", ROOT.parent / "shared"))
 RGB, IR = ROOT / "samples/rgb.jpg", ROOT / "samples/ir.png"
@@ -104,6 +106,13 @@ def metric(server, name, **labels):
     families = text_string_to_metric_families(HTTP.get(f"{server.url}/metrics").text)
     samples = [sample for family in families for sample in family.samples]
     return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
+
+
+def starter_with(**described):
+    """The starter's model file, with these fields of its description changed."""
+    file = read_model_file(STARTER)
+    description = file.metadata.description.model_copy(update=described)
+    return pack(file.graph(), file.metadata.model_copy(update={"description": description})).content
 
 
 def encoded(pixels, kind="PNG", **settings):

@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
-from icfusion.runtime.model_file import STARTER, pack, read_model_file
+from icfusion.runtime.model_file import STARTER
 from icfusion_client import Client
 from tests.server.faulty import faulty_server
 from tests.server.test_detect import FILES, assert_problem
 from tests.server.test_load import hold_the_engine, post
-from tests.support import HTTP, metric, serving, until
+from tests.support import HTTP, metric, serving, starter_with, until
 
 
 def probes(server):
@@ -73,12 +73,6 @@ def test_each_device_has_a_worker(tmp_path):
         assert all(each.result().is_success for each in posts)
 
 
-def renamed(name):
-    file = read_model_file(STARTER)
-    description = file.metadata.description.model_copy(update={"name": name})
-    return pack(file.graph(), file.metadata.model_copy(update={"description": description})).content
-
-
 def test_a_new_model_file_is_swapped_in_and_a_bad_one_is_not(tmp_path):
     path, done, names = tmp_path / "model.onnx", threading.Event(), []
     shutil.copy(STARTER, path)
@@ -91,10 +85,10 @@ def test_a_new_model_file_is_swapped_in_and_a_bad_one_is_not(tmp_path):
 
         posting = [pool.submit(keep_posting) for _ in range(2)]
         try:
-            path.write_bytes(renamed("second")[:1_000_000])
+            path.write_bytes(starter_with(name="second")[:1_000_000])
             assert "cut short" in until(lambda: client.model()["reload_error"])
             assert set(names) == {"starter"}
-            path.write_bytes(renamed("second"))
+            path.write_bytes(starter_with(name="second"))
             until(lambda: "second" in names)
         finally:
             done.set()

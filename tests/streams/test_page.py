@@ -9,9 +9,16 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from icfusion.runtime.model_file import STARTER, pack, read_model_file
 from tests.streams.test_live import DOOR, cameras_file
-from tests.support import IR, RGB, assert_finds_the_sample, environment, program, serving
+from tests.support import (
+    IR,
+    RGB,
+    assert_finds_the_sample,
+    environment,
+    program,
+    serving,
+    starter_with,
+)
 
 MARKUP = "<img src=x onerror=alert(1)>"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic",
@@ -29,10 +36,8 @@ def browser():
 @pytest.fixture(scope="module")
 def site(clips, tmp_path_factory):
     """With a key, and with markup in a label and in a camera's and a zone's name."""
-    folder, file = tmp_path_factory.mktemp("site"), read_model_file(STARTER)
-    about = file.metadata.description.model_copy(update={"labels": ("person", MARKUP, "bicycle")})
-    model = pack(file.graph(), file.metadata.model_copy(update={"description": about}))
-    (folder / "model.onnx").write_bytes(model.content)
+    folder = tmp_path_factory.mktemp("site")
+    (folder / "model.onnx").write_bytes(starter_with(labels=("person", MARKUP, "bicycle")))
     gate = {"rgb_source": clips / "rgb.mp4", "ir_source": clips / "ir.mp4", "fps": 2, **DOOR}
     gate[f'zones."{MARKUP}"'] = [[0.55, 0.7], [1, 0.7], [1, 0.95], [0.5, 0.95]]
     cameras = {MARKUP: gate, "yard": {"ir_source": "/dev/video-none"}}

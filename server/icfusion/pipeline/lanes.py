@@ -15,10 +15,6 @@ class Lanes(Generic[T]):
         self._lanes: dict[str, deque[T]] = {}
         self._filled = threading.Condition()
 
-    def __len__(self) -> int:
-        with self._filled:
-            return sum(map(len, self._lanes.values()))
-
     def put(self, lane: str, item: T) -> None:
         with self._filled:
             self._lanes.setdefault(lane, deque()).append(item)
