@@ -31,7 +31,7 @@ class Int8:
     accepted_loss: float = 1.0
     """In points of mAP."""
 
-    def for_labels(self, labels: tuple[str, ...]) -> "Int8":
+    def for_labels(self, labels: tuple[str, ...]) -> Int8:
         if not self.dataset.used_labels:
             raise DatasetError("--int8 needs pairs with boxes, to measure what quantising costs")
         return replace(self, dataset=self.dataset.in_terms_of(labels))

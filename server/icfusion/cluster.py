@@ -16,7 +16,7 @@ from icfusion.api.app import create_app
 from icfusion.api.model_watch import ModelWatch
 from icfusion.api.service import Service
 from icfusion.api.settings import Settings, api_key
-from icfusion.cameras_file import CamerasFile, read_cameras_file
+from icfusion.cameras.file import CamerasFile, read_cameras_file
 from icfusion.detector import Detector
 from icfusion.errors import BusyError, ConfigError
 from icfusion.frames.memory import CameraMemory, Memories, Stamp, Visit

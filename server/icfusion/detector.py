@@ -12,9 +12,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from icfusion.cameras_file import read_cameras_file
+from icfusion.cameras.file import read_cameras_file
 from icfusion.errors import BackendError, ConfigError, InputError, UnknownCameraError
-from icfusion.frames import Pair, Profile, Source, open_frame, prepare
+from icfusion.frames import FrameInput, Pair, Profile, open_frame, prepare
 from icfusion.frames.alignment import Placement
 from icfusion.frames.budget import room_for
 from icfusion.frames.memory import Memories
@@ -22,7 +22,7 @@ from icfusion.frames.palettes import Palette
 from icfusion.frames.profile import Align
 from icfusion.frames.temperature import Unit
 from icfusion.options import Options
-from icfusion.results import Box, Detection, ModelName, Result, Sensor
+from icfusion.results import Box, Detection, ModelName, Result, SensorState
 from icfusion.runtime.engine import Backend, Precision
 from icfusion.runtime.loading import LoadedModel, load_model
 
@@ -72,8 +72,8 @@ class Detector:
 
     def detect(
         self,
-        rgb: Source | None = None,
-        ir: Source | None = None,
+        rgb: FrameInput | None = None,
+        ir: FrameInput | None = None,
         *,
         threshold: float | None = None,
         classes: Sequence[str] | str | None = None,
@@ -101,8 +101,8 @@ class Detector:
 
     def prepare(
         self,
-        rgb: Source | None,
-        ir: Source | None,
+        rgb: FrameInput | None,
+        ir: FrameInput | None,
         options: Options,
         memories: Memories | None = None,
         *,
@@ -236,6 +236,6 @@ def _seen_boxes(thermal: Placement | None, boxes: NDArray[np.float32]) -> list[B
     ]
 
 
-def _sensor(pair: Pair, name: str, placement: Placement | None) -> Sensor:
+def _sensor(pair: Pair, name: str, placement: Placement | None) -> SensorState:
     width, height = placement.size if placement else (None, None)
-    return Sensor(status=pair.statuses[name], width=width, height=height)
+    return SensorState(status=pair.statuses[name], width=width, height=height)

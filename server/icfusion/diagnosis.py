@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from icfusion import __version__
-from icfusion.cameras_file import read_cameras_file
+from icfusion.cameras.file import read_cameras_file
 from icfusion.errors import IcfusionError
 from icfusion.runtime.engine import Backend
 from icfusion.runtime.loading import is_gpu_install, load_model

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from icfusion.frames import Profile, Source
+from icfusion.frames import FrameInput, Profile
 from icfusion.frames.viewing import picture_of
 from icfusion.results import Result
 
@@ -22,7 +22,9 @@ class Mark(NamedTuple):
     colour: str
 
 
-def draw(result: Result, rgb: Source | None, ir: Source | None, profile: Profile) -> Image.Image:
+def draw(
+    result: Result, rgb: FrameInput | None, ir: FrameInput | None, profile: Profile
+) -> Image.Image:
     """The two frames side by side, each with its boxes. A sensor that gave nothing is black."""
     panels = {}
     width = int(np.clip(max(sensor.width or 0 for sensor in result.sensors.values()), *_WIDTHS))

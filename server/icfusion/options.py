@@ -66,7 +66,7 @@ class Options(Value):
         return given
 
     @classmethod
-    def parse(cls, given: Mapping[str, object]) -> "Options":
+    def parse(cls, given: Mapping[str, object]) -> Options:
         try:
             return cls.model_validate(given)
         except ValidationError as error:

@@ -22,7 +22,7 @@ class Detection(BaseModel):
     )
 
 
-class Sensor(BaseModel):
+class SensorState(BaseModel):
     status: Status
     width: int | None
     height: int | None
@@ -35,7 +35,7 @@ class ModelName(BaseModel):
 
 class Result(BaseModel):
     detections: list[Detection] = Field(description="Best score first.")
-    sensors: dict[Literal["rgb", "ir"], Sensor]
+    sensors: dict[Literal["rgb", "ir"], SensorState]
     alignment: Literal["assumed", "profile"]
     warnings: list[str]
     model: ModelName

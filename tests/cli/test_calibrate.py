@@ -5,7 +5,7 @@ from PIL import Image
 
 from icfusion.calibration.points import align_by_points, read_points
 from icfusion.calibration.scenes import read_scenes
-from icfusion.cameras_file import read_cameras_file
+from icfusion.cameras.file import read_cameras_file
 from icfusion.errors import CalibrationError
 from icfusion.frames import Profile
 from icfusion.frames.geometry import map_points

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from icfusion import Detector
-from icfusion.cameras_file import read_cameras_file
+from icfusion.cameras.file import read_cameras_file
 from icfusion.errors import ConfigError, InputError, UnknownCameraError
 from icfusion.frames import Profile, prepare
 from icfusion.frames.geometry import map_points

@@ -15,8 +15,8 @@ import pytest
 from av.video.reformatter import VideoReformatter
 
 from icfusion.frames.video import pixels_of
-from icfusion.streams import inputs
-from icfusion.streams.source import Source
+from icfusion.sources import inputs
+from icfusion.sources.source import Source
 from icfusion.timing import sample_jpegs
 from icfusion_client import Client
 from tests.streams.test_live import cameras_file, events

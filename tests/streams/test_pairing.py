@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from icfusion.streams.inputs import Clock
-from icfusion.streams.pairing import Pairing
+from icfusion.sources.inputs import Clock
+from icfusion.sources.pairing import Pairing
 
 
 def played(times, pairing, every=1):

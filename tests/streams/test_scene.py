@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from icfusion.cameras_file import Camera
+from icfusion.cameras.file import Camera
 from icfusion.results import Result
 from icfusion.streams.scene import Scene
 

@@ -35,7 +35,7 @@ class Batch(NamedTuple):
     ir: Tensor
     targets: list[Target]
 
-    def to(self, device: torch.device) -> "Batch":
+    def to(self, device: torch.device) -> Batch:
         targets = [Target(*(part.to(device) for part in target)) for target in self.targets]
         return Batch(self.rgb.to(device), self.ir.to(device), targets)
 

@@ -37,7 +37,7 @@ class Dataset:
         used = {int(index) for example in self.examples for index in example.classes}
         return tuple(self.labels[index] for index in sorted(used))
 
-    def in_terms_of(self, labels: tuple[str, ...]) -> "Dataset":
+    def in_terms_of(self, labels: tuple[str, ...]) -> Dataset:
         """The same boxes, numbered by another list of labels. Names match whatever their case."""
         known = [label.casefold() for label in labels]
         if unknown := [label for label in self.used_labels if label.casefold() not in known]:
@@ -57,7 +57,7 @@ class Dataset:
         ]
         return replace(self, labels=labels, examples=examples)
 
-    def completed_by(self, other: "Dataset") -> "Dataset":
+    def completed_by(self, other: Dataset) -> Dataset:
         """Add the objects that only a second labelling of the same frames has."""
         seconds = {example.name: example for example in other.in_terms_of(self.labels).examples}
         examples = [

@@ -59,7 +59,7 @@ class Recipe(Value):
     optimizer: Optimizer
     stages: tuple[Stage, ...] = Field(min_length=1)
 
-    def lasting(self, epochs: float) -> "Recipe":
+    def lasting(self, epochs: float) -> Recipe:
         """The same recipe, with every stage scaled so that they add up to `epochs`."""
         scale = epochs / sum(stage.epochs for stage in self.stages)
         stages = [

@@ -17,7 +17,7 @@ class BoundedHeaders(HttpToolsProtocol):
         super().connection_made(transport)
         self._await_headers()
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         counting = self._in_headers
         super().data_received(data)
         if counting and self._in_headers:

@@ -31,7 +31,7 @@ class ModelInfo(BaseModel):
     reload_error: str | None = Field(description="Why the file's newest content is not served.")
 
     @classmethod
-    def of(cls, replicas: list[LoadedModel], reload_error: str | None) -> "ModelInfo":
+    def of(cls, replicas: list[LoadedModel], reload_error: str | None) -> ModelInfo:
         model = replicas[0]
         check = SelfCheck(
             passed=model.deviation <= model.tolerance,

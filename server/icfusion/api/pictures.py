@@ -8,7 +8,7 @@ import simplejpeg
 from pydantic import BaseModel, Field
 
 from icfusion.errors import InputError
-from icfusion.frames import Profile, Source, open_frame
+from icfusion.frames import FrameInput, Profile, open_frame
 from icfusion.frames.alignment import align
 from icfusion.frames.decode import Picture
 from icfusion.frames.geometry import scaling, warp
@@ -35,9 +35,9 @@ class View(BaseModel):
 
 
 def pictures_of(
-    rgb: Source | None, ir: Source | None, profile: Profile, *, overlay: bool = False
+    rgb: FrameInput | None, ir: FrameInput | None, profile: Profile, *, overlay: bool = False
 ) -> Pictures:
-    sources: dict[Sensor, Source | None] = {"rgb": rgb, "ir": ir}
+    sources: dict[Sensor, FrameInput | None] = {"rgb": rgb, "ir": ir}
     pictures: dict[str, Picture] = {}
     for sensor, source in sources.items():
         with suppress(InputError):  # a blank frame, which the result reports

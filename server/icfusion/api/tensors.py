@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, SkipValidation, Validatio
 from icfusion._values import explain
 from icfusion.api.uploads import check_names, from_base64
 from icfusion.errors import InputError, TooLargeError
-from icfusion.frames import Source
+from icfusion.frames import FrameInput
 from icfusion.options import Options
 from icfusion.results import Result
 
@@ -94,7 +94,7 @@ DOCUMENT = {
 }
 
 
-def read(body: bytes, json_length: str | None) -> tuple[Question, dict[str, Source]]:
+def read(body: bytes, json_length: str | None) -> tuple[Question, dict[str, FrameInput]]:
     """A body is JSON, followed by the bytes of any binary tensors in their order."""
     if json_length is not None and not (json_length.isdecimal() and len(json_length) < 10):
         raise InputError(JSON_LENGTH, "expected a number of bytes")
@@ -121,7 +121,7 @@ def read(body: bytes, json_length: str | None) -> tuple[Question, dict[str, Sour
     return question, frames
 
 
-def _file(tensor: Tensor, raw: memoryview | None) -> Source:
+def _file(tensor: Tensor, raw: memoryview | None) -> FrameInput:
     if math.prod(tensor.shape) == 1:
         if raw is not None and int.from_bytes(raw[:4], "little") == len(raw) - 4:
             return raw[4:]
@@ -130,7 +130,7 @@ def _file(tensor: Tensor, raw: memoryview | None) -> Source:
     raise InputError(tensor.name, "a BYTES tensor must hold exactly one file")
 
 
-def _array(tensor: Tensor, raw: memoryview | None) -> Source:
+def _array(tensor: Tensor, raw: memoryview | None) -> FrameInput:
     if (kind := _NUMBERS.get(tensor.datatype)) is None:
         raise InputError(tensor.name, f"expected the datatype BYTES, {', '.join(_NUMBERS)}")
     try:

@@ -44,7 +44,7 @@ def _point(row: list[str], header: list[str], where: str) -> list[float]:
         raise CalibrationError(f"{where} has more cells than the header")
     try:
         return [float(row[header.index(column)].replace(",", ".")) for column in COLUMNS]
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         raise CalibrationError(f"{where}: expected four numbers, got {row}") from None
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import tomlkit
 
 from icfusion._files import atomic_write, read_text
-from icfusion.cameras_file import parse_cameras_file
+from icfusion.cameras.file import parse_cameras_file
 from icfusion.frames import Profile
 from icfusion.frames.decode import Size
 from icfusion.frames.geometry import Matrix, scaling

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
-from icfusion.cameras_file import read_cameras_file
+from icfusion.cameras.file import read_cameras_file
 from icfusion.frames import Profile
 
 

@@ -10,15 +10,15 @@ from PIL import Image
 
 from icfusion.cli.options import needing
 from icfusion.errors import ConfigError, InputError
-from icfusion.frames import Source
+from icfusion.frames import FrameInput
 from icfusion.frames.folders import pair_folders
 
 _VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".ts", ".mpg", ".h264", ".h265"}
 
 
 class Item(NamedTuple):
-    rgb: Source | None
-    ir: Source | None
+    rgb: FrameInput | None
+    ir: FrameInput | None
     name: str | None = None
     time: float | None = None
     fault: InputError | None = None

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Option
 
-from icfusion.cameras_file import read_cameras_file
+from icfusion.cameras.file import read_cameras_file
 from icfusion.errors import ConfigError
 from icfusion.frames import Profile
 from icfusion.runtime import engine

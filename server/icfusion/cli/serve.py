@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from icfusion.cameras_file import read_cameras_file
+from icfusion.cameras.file import read_cameras_file
 from icfusion.cli import options
 from icfusion.detector import Detector
 from icfusion.errors import IcfusionError

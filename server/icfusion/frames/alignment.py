@@ -42,7 +42,7 @@ class Placement:
     def boxes(self, in_view: NDArray[np.floating]) -> NDArray[np.float64]:
         return map_boxes(in_view, self.from_view, self.region)
 
-    def drifted(self, drift: NDArray[np.float64]) -> "Placement":
+    def drifted(self, drift: NDArray[np.float64]) -> Placement:
         """For a frame in which the scene lies further right and down, by fractions of the view."""
         shift = np.array([[1, 0, drift[0]], [0, 1, drift[1]], [0, 0, 1]])
         return Placement(self.size, self.region, self.from_view @ shift)

@@ -18,7 +18,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from icfusion.errors import InputError, TooLargeError
 
-Source = bytes | bytearray | memoryview | str | os.PathLike[str] | NDArray[Any] | Image.Image
+FrameInput = bytes | bytearray | memoryview | str | os.PathLike[str] | NDArray[Any] | Image.Image
 Pixels = NDArray[Any]
 """(height, width), or (height, width, 3) in RGB order, of any number type."""
 Picture = NDArray[Any]
@@ -59,7 +59,7 @@ class Frame:
             return upright(_plain_layout(self._read(shrink)), self.orientation)
 
 
-def open_frame(source: Source, field: str, *, bgr: bool = False) -> Frame:
+def open_frame(source: FrameInput, field: str, *, bgr: bool = False) -> Frame:
     """Read a frame's header. `field` names it in errors, and `bgr` describes an array."""
     with _blaming(field):
         if isinstance(source, np.ndarray):
@@ -90,7 +90,7 @@ def _too_large(field: str, what: str) -> TooLargeError:
 def _blaming(field: str) -> Iterator[None]:
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Image.DecompressionBombError as error:
         raise _too_large(field, "the frame") from error

@@ -42,7 +42,7 @@ class Glimpse(NamedTuple):
     thumbnail: Picture
 
     @classmethod
-    def of(cls, original: Pixels, picture: Picture) -> "Glimpse":
+    def of(cls, original: Pixels, picture: Picture) -> Glimpse:
         # A live sensor's noise changes some of these pixels even when nothing moves.
         # Telemetry counts on even when the picture is frozen.
         checksum = zlib.crc32(sample(original[TELEMETRY_ROWS:-TELEMETRY_ROWS], 20_000).tobytes())

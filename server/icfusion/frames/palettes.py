@@ -106,7 +106,7 @@ def _places(ramp: int) -> Picture:
 
 
 def _squared_distances(colours: Colours, ramp: Colours) -> Colours:
-    return (colours**2).sum(axis=1)[:, None] - 2 * colours @ ramp.T + (ramp**2).sum(axis=1)  # type: ignore[no-any-return]
+    return (colours**2).sum(axis=1)[:, None] - 2 * colours @ ramp.T + (ramp**2).sum(axis=1)
 
 
 def _trimmed_mean(values: NDArray[np.floating]) -> float:

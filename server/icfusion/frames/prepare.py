@@ -9,7 +9,7 @@ import numpy as np
 from icfusion.errors import InputError
 from icfusion.frames.alignment import Alignment, Placement, align
 from icfusion.frames.colour import sample, to_8_bit_colour
-from icfusion.frames.decode import MIN_SIDE, Frame, Picture, Pixels, Source, open_frame
+from icfusion.frames.decode import MIN_SIDE, Frame, FrameInput, Picture, Pixels, open_frame
 from icfusion.frames.drift import find_drift, without_drift
 from icfusion.frames.intensity import Intensity, read_intensity
 from icfusion.frames.memory import CameraMemory, Glimpse, Stamp, Visit
@@ -44,8 +44,8 @@ class _Reading(NamedTuple):
 
 
 def prepare(
-    rgb: Source | Frame | None,
-    ir: Source | Frame | None,
+    rgb: FrameInput | Frame | None,
+    ir: FrameInput | Frame | None,
     spec: InputSpec,
     profile: Profile = _NO_PROFILE,
     memory: CameraMemory | None = None,
@@ -102,7 +102,7 @@ def _realigned(pair: Pair) -> Pair:
     )
 
 
-def _opened(source: Source | Frame | None, field: str) -> Frame | None:
+def _opened(source: FrameInput | Frame | None, field: str) -> Frame | None:
     return source if source is None or isinstance(source, Frame) else open_frame(source, field)
 
 

@@ -30,7 +30,8 @@ class Video:
         self._path, self._field = path, field
         with open_video_file(path, field) as container:
             stream = container.streams.video[0]
-            self.rate = stream.average_rate or Fraction(25)
+            rate = stream.average_rate
+            self.rate = Fraction(rate.numerator, rate.denominator) if rate else Fraction(25)
             self.frames = stream.frames or None
 
     def __iter__(self) -> Iterator[Timed]:
@@ -38,7 +39,7 @@ class Video:
             first, converter = None, VideoReformatter()
             try:
                 for number, frame in enumerate(container.decode(video=0)):
-                    time = float(number / self.rate) if frame.pts is None else frame.time
+                    time = float(number / self.rate) if frame.time is None else frame.time
                     first = time if first is None else first
                     yield Timed(time - first, pixels_of(frame, converter))
             except av.FFmpegError as error:
@@ -106,7 +107,7 @@ class VideoWriter:
             self._size = picture.width // 2 * 2, picture.height // 2 * 2  # H.264 needs even sides
             self._stream.width, self._stream.height = self._size
             self._stream.options = {"preset": "veryfast"}
-        frame = av.VideoFrame.from_image(picture.resize(self._size))  # type: ignore[no-untyped-call]
+        frame = av.VideoFrame.from_image(picture.resize(self._size))
         self._container.mux(self._stream.encode(frame))
 
     def close(self) -> None:

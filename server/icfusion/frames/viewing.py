@@ -1,7 +1,7 @@
 """One sensor's whole frame as an 8-bit picture, for people to look at and for calibration."""
 
 from icfusion.frames.budget import room_for
-from icfusion.frames.decode import Picture, Source, open_frame
+from icfusion.frames.decode import FrameInput, Picture, open_frame
 from icfusion.frames.names import Sensor
 from icfusion.frames.prepare import prepare
 from icfusion.frames.profile import Profile
@@ -9,7 +9,7 @@ from icfusion.frames.spec import InputSpec
 
 
 def picture_of(
-    source: Source, sensor: Sensor, width: int, profile: Profile | None = None
+    source: FrameInput, sensor: Sensor, width: int, profile: Profile | None = None
 ) -> Picture:
     """In the frame's own shape, uncropped. Thermal is scaled as it is for the network."""
     frame = open_frame(source, sensor)

@@ -3,12 +3,12 @@
 import threading
 from collections import deque
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
 
 
-class Lanes(Generic[T]):
+class Lanes[T]:
     """Each lane gives one item in its turn, so a long one cannot hold up a short one."""
 
     def __init__(self) -> None:

@@ -119,7 +119,7 @@ def every_device(backend: Backend, devices: str | None) -> list[str | None]:
         from icfusion.runtime.cuda import gpu_count
 
         return [f"cuda:{index}" for index in range(gpu_count())]
-    except (ImportError, BackendError):
+    except ImportError, BackendError:
         return ["cuda:0"]  # loading on it will say all that is missing
 
 

@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING, Any
 import av
 from av.video.reformatter import VideoReformatter
 
-from icfusion.cameras_file import Camera
+from icfusion.cameras.file import Camera
 from icfusion.errors import IcfusionError
 from icfusion.frames.memory import Memories
 from icfusion.frames.video import pixels_of
 from icfusion.options import Options
 from icfusion.pipeline import Pipeline
+from icfusion.sources.inputs import Recording, input_at
+from icfusion.sources.pairing import Paired, Pairing
+from icfusion.sources.source import Source
 from icfusion.streams.events import CameraState, CameraStatus, Event, Sighting
 from icfusion.streams.feed import Feed
-from icfusion.streams.inputs import Recording, input_at
-from icfusion.streams.pairing import Paired, Pairing
 from icfusion.streams.scene import Scene
-from icfusion.streams.source import Source
 from icfusion.streams.tracks import FAINT_SHARE
 
 if TYPE_CHECKING:
@@ -37,9 +37,7 @@ _SILENT_AFTER_S = 3.0
 class LiveCamera:
     """It has one pair in the pipeline at most, and takes the newest when that one is done."""
 
-    def __init__(
-        self, name: str, settings: Camera, folder: Path, broker: "Publisher | None"
-    ) -> None:
+    def __init__(self, name: str, settings: Camera, folder: Path, broker: Publisher | None) -> None:
         self.name, self.settings = name, settings
         self.feed = Feed()
         self._broker = broker

@@ -5,11 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from icfusion.cameras_file import Polygon
+from icfusion.cameras.file import Polygon
 from icfusion.frames.decode import Pixels
 from icfusion.frames.names import Sensor
 from icfusion.frames.prepare import Status
 from icfusion.results import Detection, Result
+from icfusion.sources.state import SourceState
 
 CameraStatus = Literal["no-source", "connecting", "live", "degraded", "failing", "offline"]
 
@@ -39,14 +40,6 @@ class Sighting:
     event: Event
     rgb: Pixels | None
     ir: Pixels | None
-
-
-class SourceState(BaseModel):
-    connected: bool
-    error: str | None
-    frames: int
-    dropped: int = Field(description="Frames that were passed over for newer ones.")
-    reconnects: int
 
 
 class CameraState(BaseModel):

@@ -10,7 +10,7 @@ from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from icfusion.cameras_file import Broker
+from icfusion.cameras.file import Broker
 from icfusion.errors import ConfigError
 from icfusion.streams.events import Event
 

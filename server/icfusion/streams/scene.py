@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from icfusion.cameras_file import Camera
+from icfusion.cameras.file import Camera
 from icfusion.frames.alignment import align
 from icfusion.frames.decode import Size
 from icfusion.frames.geometry import Matrix, map_boxes, scaling

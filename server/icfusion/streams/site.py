@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from icfusion.cameras_file import CamerasFile
+from icfusion.cameras.file import CamerasFile
 from icfusion.errors import ConfigError, InputError, UnknownCameraError
 from icfusion.pipeline import Pipeline
 from icfusion.streams.events import CameraState
@@ -47,7 +47,7 @@ class Site:
         if self.broker:
             self.broker.stop()
 
-    def camera(self, name: str) -> "LiveCamera":
+    def camera(self, name: str) -> LiveCamera:
         if name not in self.cameras:
             raise UnknownCameraError("camera", f"no camera with a source is named {name!r}")
         return self.cameras[name]

@@ -7,7 +7,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from icfusion.cameras_file import Polygon
+from icfusion.cameras.file import Polygon
 from icfusion.streams.events import ZoneEvent
 from icfusion.streams.tracks import Seen
 

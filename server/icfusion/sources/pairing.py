@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterable
 from statistics import median
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from icfusion.frames.names import Sensor
 
@@ -16,14 +16,14 @@ _PATIENCE_IN_FRAMES = 5
 _KEEP_S = 2.0
 
 
-class Paired(NamedTuple, Generic[T]):
+class Paired[T](NamedTuple):
     time: float
     frames: dict[Sensor, T]
     skew: float | None
     """The thermal frame's time less the RGB frame's."""
 
 
-class _Stream(Generic[T]):
+class _Stream[T]:
     def __init__(self, sensor: Sensor) -> None:
         self.sensor = sensor
         self.unused: deque[tuple[float, T]] = deque()
@@ -43,7 +43,7 @@ class _Stream(Generic[T]):
         return entry[1]
 
 
-class Pairing(Generic[T]):
+class Pairing[T]:
     """No frame is used twice: a repeat would look like a frozen sensor."""
 
     def __init__(self, sensors: Iterable[Sensor], most_skew_s: float, delay_s: float = 0.0) -> None:

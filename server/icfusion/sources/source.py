@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import av
 
 from icfusion.errors import InputError
-from icfusion.streams.events import SourceState
-from icfusion.streams.inputs import Input
+from icfusion.sources.inputs import Input
+from icfusion.sources.state import SourceState
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ _TICKS_A_SECOND = 1_000_000
 class _Pending(NamedTuple):
     arrival: float
     decoder: av.VideoCodecContext
-    packet: "av.Packet[Any] | None"
+    packet: av.Packet[Any] | None
     """None flushes the decoder."""
 
 
@@ -104,8 +104,8 @@ class Source:
             return type(error).__name__
         return "the stream ended"
 
-    def _keep(self, moment: float, packet: "av.Packet[av.VideoStream]") -> None:
-        decoder, now = packet.stream.codec_context, time.monotonic()
+    def _keep(self, moment: float, packet: av.Packet[av.VideoStream]) -> None:
+        decoder, now = packet.stream and packet.stream.codec_context, time.monotonic()
         if decoder is None:
             raise InputError(self.name, "FFmpeg has no decoder for its video")
         if not decoder.is_open:
@@ -124,7 +124,7 @@ class Source:
                 pending.append(_Pending(now, decoder, _copied(packet, moment)))
 
 
-def _copied(packet: "av.Packet[av.VideoStream]", moment: float) -> "av.Packet[Any] | None":
+def _copied(packet: av.Packet[av.VideoStream], moment: float) -> av.Packet[Any] | None:
     """A device's own buffers go when it is closed. The decoder hands the time on to the frame."""
     if not packet.size:
         return None

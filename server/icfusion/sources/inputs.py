@@ -22,7 +22,7 @@ _RTSP = {"rtsp_transport": "tcp", "allowed_media_types": "video"}  # UDP smears 
 
 class Timed(NamedTuple):
     time: float
-    packet: "av.Packet[av.VideoStream]"
+    packet: av.Packet[av.VideoStream]
 
 
 class Input(Protocol):
@@ -131,5 +131,5 @@ def input_at(address: str, sensor: Sensor, options: dict[str, str], folder: Path
     return Recording(path, sensor)
 
 
-def _seconds(packet: "av.Packet[av.VideoStream]", stamp: int | None) -> float | None:
+def _seconds(packet: av.Packet[av.VideoStream], stamp: int | None) -> float | None:
     return None if stamp is None or not packet.time_base else float(stamp * packet.time_base)

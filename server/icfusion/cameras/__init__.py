@@ -1,0 +1,1 @@
+"""The cameras file, and all that is known of each camera while it runs."""

@@ -1,0 +1,1 @@
+"""Where results go: readers of a stream, and MQTT."""

@@ -1,0 +1,1 @@
+"""Frames from streams, devices and files, paired by time."""
