@@ -1,5 +1,6 @@
 """Checkpoints: ours, which describe themselves, and the authors', as they publish it."""
 
+import io
 import pickle
 import zipfile
 from collections.abc import Mapping, Sequence
@@ -44,8 +45,10 @@ class Checkpoint:
             "weights": weights,
             "training": None if half else self.training,
         }
+        # Straight into a file, torch.save reports a full disk as an error in its own code.
+        torch.save(content, saved := io.BytesIO())
         with atomic_write(path) as file:
-            torch.save(content, file)
+            file.write(saved.getbuffer())
 
 
 def load_checkpoint(
