@@ -4,7 +4,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from icfusion.errors import InputError
-from icfusion.frames.names import FRAME_SUFFIXES, Sensor, split_stem, visible_files
+from icfusion.frames.names import (
+    FRAME_SUFFIXES,
+    Sensor,
+    loose_name,
+    loose_partners,
+    split_stem,
+    visible_files,
+)
 
 
 class NamedPair(NamedTuple):
@@ -19,9 +26,16 @@ def pair_folders(rgb_folder: Path | None, ir_folder: Path | None) -> list[NamedP
     shared = bool(rgb_folder and ir_folder and rgb_folder.resolve() == ir_folder.resolve())
     rgb = _frames_in(rgb_folder, "rgb", shared) if rgb_folder else {}
     ir = _frames_in(ir_folder, "ir", shared) if ir_folder else {}
+    partners = loose_partners(rgb, ir, _loose)
+    ir = {partners.get(name, name): files for name, files in ir.items()}
     if rgb and ir and not rgb.keys() & ir.keys():
         raise InputError("rgb, ir", f"no name is in both folders, such as {min(rgb)} or {min(ir)}")
     return [_paired(name, rgb.get(name, []), ir.get(name, [])) for name in sorted(rgb | ir)]
+
+
+def _loose(name: str) -> tuple[str, str]:
+    folder, _, stem = name.rpartition("/")
+    return folder, loose_name(stem)
 
 
 def _paired(name: str, rgb: list[Path], ir: list[Path]) -> NamedPair:
