@@ -33,6 +33,11 @@ class NetworkConfig(Value):
     queries: int
     query_source: Literal["tokens", "dense"]
     """`tokens` is RT-DETR's choice of queries. `dense` starts from a one-stage detector's boxes."""
+    silent_repeats: bool = False
+    """Whether `dense` queries that repeat a better one's box score nothing.
+
+    Weights depend on it, so a checkpoint that does not name it was trained without.
+    """
 
 
 PRESETS = {
@@ -61,5 +66,6 @@ PRESETS = {
         decoder_layers=2,
         queries=100,
         query_source="dense",
+        silent_repeats=True,
     ),
 }

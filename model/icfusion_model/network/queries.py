@@ -28,6 +28,8 @@ class Proposals(NamedTuple):
     chosen: Guess
     cells: Guess
     """What every cell of the maps predicts; the chosen ones are among them."""
+    silent: Tensor | None = None
+    """(batch, queries): those that only fill a place, and answer for no object"""
 
 
 def cell_boxes(shapes: Iterable[Sequence[int]], device: torch.device) -> Tensor:
@@ -105,12 +107,14 @@ class DenseQueries(nn.Module):
     CANDIDATES_PER_QUERY = 4
     SAME_OBJECT_IOU = 0.6
     PEAK_BONUS = 2.0
+    SILENCE = 20.0  # in logits: more than the decoder can add back
     OCTAVES = 6
 
     def __init__(self, config: NetworkConfig, classes: int) -> None:
         super().__init__()
         width = config.width
         self.count = config.queries
+        self.silent_repeats = config.silent_repeats
         self.towers = nn.ModuleList(ConvNorm(width, width, 1, 1, nn.SiLU) for _ in STRIDES)
         self.score_head = score_head(width, classes)
         self.box_head = nn.Linear(width, 4)
@@ -128,12 +132,22 @@ class DenseQueries(nn.Module):
         anchors = torch.cat([grid[:, :2], 4 * grid[:, 2:]], dim=1)
         cells = Guess(logits, shift_by_size(anchors, change))
 
-        best = self._distinct(logits.detach().amax(dim=2), cells.boxes.detach(), maps)
+        best, repeats = self._distinct(logits.detach().amax(dim=2), cells.boxes.detach(), maps)
         chosen = Guess(take(cells.logits, best), take(cells.boxes, best))
-        return Proposals(self.norm(self.embed(take(tokens, best))), chosen, cells)
+        content = self.norm(self.embed(take(tokens, best)))
+        if not self.silent_repeats:
+            return Proposals(content, chosen, cells)
+        chosen = chosen._replace(logits=chosen.logits - self.SILENCE * repeats[..., None])
+        return Proposals(content, chosen, cells, repeats > 0)
 
-    def _distinct(self, strength: Tensor, boxes: Tensor, maps: list[Tensor]) -> Tensor:
-        """Indices of the strongest cells that no stronger cell's box repeats."""
+    def _distinct(
+        self, strength: Tensor, boxes: Tensor, maps: list[Tensor]
+    ) -> tuple[Tensor, Tensor]:
+        """The strongest cells that no stronger cell's box repeats, as (batch, queries) indices.
+
+        Most candidates lie on a near object, so too few may be distinct. Repeats then fill the
+        other places, and the second tensor is 1 at those.
+        """
         levels = strength.split([x.shape[2] * x.shape[3] for x in maps], dim=1)
         around = [
             F.max_pool2d(level.unflatten(1, (1, *x.shape[2:])), 3, 1, 1).flatten(1)
@@ -152,7 +166,8 @@ class DenseQueries(nn.Module):
         kept = 1 - repeats.amax(dim=1)
         for _ in range(2):
             kept = 1 - (repeats * kept[:, :, None]).amax(dim=1)
-        return candidates.gather(1, (strength + 100 * kept).topk(self.count).indices)
+        best = (strength + 100 * kept).topk(self.count).indices
+        return candidates.gather(1, best), 1 - kept.gather(1, best)
 
     def encode(self, boxes: Tensor, maps: list[Tensor]) -> Tensor:
         height, width = maps[0].shape[2:]
