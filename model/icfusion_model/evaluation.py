@@ -3,22 +3,33 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
 from icfusion import Detector, Result
 from icfusion.errors import DatasetError, InputError
-from icfusion_model.data.dataset import Dataset
+from icfusion.frames import Profile
+from icfusion.runtime.loading import LoadedModel
+from icfusion_model.data.dataset import Dataset, Encoded
 from icfusion_model.metrics import Found, Metrics, score
 
-Detect = Callable[[Path | None, Path | None], Result]
-"""Gives every query of a pair, whatever its score."""
+Detect = Callable[[Encoded | None, Encoded | None], Result]
+"""For scoring, it gives every query of a pair, whatever its score."""
 
 
-def local(detector: Detector, camera: str | None = None) -> Detect:
-    return partial(detector.detect, threshold=0, camera=camera)
+def local(detector: Detector) -> Detect:
+    return partial(detector.detect, threshold=0)
+
+
+def with_profile(model: LoadedModel, profile: Profile, threshold: float = 0) -> Detect:
+    """A camera's profile without its state over time, since a data set is no time series."""
+
+    def detect(rgb: Encoded | None, ir: Encoded | None) -> Result:
+        detector = Detector(model, cameras={"camera": profile})
+        return detector.detect(rgb, ir, threshold=threshold, camera="camera")
+
+    return detect
 
 
 def find_all(
@@ -36,7 +47,7 @@ def find_all(
                 found.append(Found(np.zeros((0, 4)), np.zeros(0, np.int64), np.zeros(0)))
                 continue
             raise DatasetError(f"{example.name}: {error}") from error
-        frame = result.sensors[sensors[0]]  # type: ignore[index]
+        frame = result.sensors["rgb" if "rgb" in sensors and example.rgb else "ir"]
         corners = np.reshape([hit.box for hit in result.detections], (-1, 4))
         found.append(
             Found(

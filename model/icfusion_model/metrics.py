@@ -52,18 +52,20 @@ def score(dataset: Dataset, found: Sequence[Found]) -> Metrics:
     for number, (example, result) in enumerate(zip(dataset.examples, found, strict=True), 1):
         images.append({"id": number, "width": example.size[0], "height": example.size[1]})
         for label, corners in zip(example.classes, example.corners, strict=True):
-            truths.append(_entry(number, label, corners, example.size, iscrowd=0))
+            truths.append(coco_box(number, label, corners, example.size, iscrowd=0))
         for label, corners in example.crowds:
-            truths.append(_entry(number, label, corners, example.size, iscrowd=1))
+            truths.append(coco_box(number, label, corners, example.size, iscrowd=1))
         for corners, label, confidence in zip(*result, strict=True):
-            guesses.append(_entry(number, label, corners, example.size, score=float(confidence)))
+            if label not in example.unlabelled:
+                guess = coco_box(number, label, corners, example.size, score=float(confidence))
+                guesses.append(guess)
 
     categories = [{"id": number, "name": name} for number, name in enumerate(dataset.labels)]
-    truth, guess = (
+    truth, answer = (
         COCO({"images": images, "categories": categories, "annotations": _numbered(entries)})
         for entries in (truths, guesses)
     )
-    evaluation = COCOeval_faster(truth, guess, "bbox", print_function=lambda *_: None)
+    evaluation = COCOeval_faster(truth, answer, "bbox", print_function=lambda *_: None)
     evaluation.evaluate()
     evaluation.accumulate()
     # The last two axes choose objects of all sizes, and 100 boxes a frame.
@@ -91,7 +93,7 @@ def loss_interval(
     return round(float(low), 2), round(float(high), 2)
 
 
-def _entry(
+def coco_box(
     image: int, label: int, corners: NDArray[np.floating], size: tuple[int, int], **more: float
 ) -> dict[str, Any]:
     x1, y1, x2, y2 = (corners * np.tile(size, 2)).tolist()

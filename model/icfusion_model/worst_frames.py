@@ -44,11 +44,9 @@ def draw_worst_frames(evaluation: Evaluation, threshold: float, path: Path) -> N
     for verdict in worst:
         example = verdict.example
         title = Mark((0, 0, 0, 0), f"{example.name}: {verdict.errors} wrong", "white")
-        rgb = picture_of(example.rgb, "rgb", _WIDTH)
-        ir = picture_of(example.ir, "ir", _WIDTH, dataset.profile)
-        tiles.append(
-            side_by_side([marked(rgb, [*verdict.marks, title]), marked(ir, verdict.marks)])
-        )
+        pictures = [picture_of(example.rgb, "rgb", _WIDTH)] if example.rgb else []
+        pictures += [picture_of(example.ir, "ir", _WIDTH, dataset.profile)] if example.ir else []
+        tiles.append(side_by_side([marked(each, [*verdict.marks, title]) for each in pictures]))
     width, height = max(tile.width for tile in tiles) + 8, max(tile.height for tile in tiles) + 8
     sheet = Image.new("RGB", (_COLUMNS * width, -(-len(tiles) // _COLUMNS) * height), "white")
     for place, tile in enumerate(tiles):

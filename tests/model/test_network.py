@@ -8,11 +8,12 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from icfusion.runtime.probe import deviation
 from icfusion_model.checkpoint import STARTER_CHECKPOINT, load_checkpoint
-from icfusion_model.data.batches import Batch, Target
+from icfusion_model.data.batches import NONE, Batch, Boxes
 from icfusion_model.network import PRESETS, ICFusion
 from icfusion_model.network.boxes import iou
 from icfusion_model.network.deformable import DeformableAttention
 from icfusion_model.network.depthwise import Depthwise
+from icfusion_model.network.queries import DenseQueries
 from icfusion_model.probing import run_on_cpu
 from icfusion_model.rewrites import GatheringAttention, for_inference
 from icfusion_model.serving import Served
@@ -20,8 +21,9 @@ from icfusion_model.training.denoising import noisy_queries
 from icfusion_model.training.losses import Objective
 from tests.model.networks import random_network
 
-TWO_BOXES = Target(torch.tensor([[0.3, 0.4, 0.1, 0.3], [0.7, 0.6, 0.3, 0.2]]), torch.tensor([0, 2]))
-NO_BOXES = Target(torch.zeros(0, 4), torch.zeros(0, dtype=torch.int64))
+TWO_BOXES = np.array([[0.25, 0.25, 0.35, 0.55], [0.55, 0.5, 0.85, 0.7]]), np.array([0, 2])
+NO_BOXES = np.zeros((0, 4)), np.zeros(0, np.int64)
+SOME, NOTHING = Boxes.padded([TWO_BOXES, NO_BOXES]), Boxes.padded([NO_BOXES, NO_BOXES])
 
 
 def noise(batch, height, width):
@@ -86,29 +88,41 @@ def test_depthwise_gradients_match_fp32(kernel, dilation, dtype, tolerance):
 def test_every_weight_gets_a_gradient_and_empty_frames_train(preset):
     network = random_network(preset).train()
     frames = list(map(torch.tensor, noise(2, 160, 160)))
-    assert sum(Objective(network)(Batch(*frames, [NO_BOXES, NO_BOXES])).values()) > 0
-    sum(Objective(network)(Batch(*frames, [TWO_BOXES, NO_BOXES])).values()).backward()
-    for name, weight in network.named_parameters():
-        assert weight.grad is not None and weight.grad.isfinite().all(), name
+    for objects in (NOTHING, SOME):  # several processes need a gradient for all, at every step
+        network.zero_grad()
+        total = sum(Objective(network)(Batch(*frames, objects, NOTHING)).values())
+        total.backward()
+        assert total > 0
+        for name, weight in network.named_parameters():
+            assert weight.grad is not None and weight.grad.isfinite().all(), name
+
+
+def test_repeats_that_fill_the_queries_are_silent():
+    queries = DenseQueries(PRESETS["starter"], 1).eval()
+    torch.nn.init.constant_(queries.score_head.bias, 3)
+    queries.box_head.bias.data[2:] = 4  # every cell boxes far more than the whole frame
+    with torch.no_grad():
+        proposals = queries([torch.randn(1, 96, side, side) for side in (16, 8, 4)])
+    heard = proposals.chosen.logits[0, :, 0].sigmoid() > 1e-4
+    assert heard.sum() == 3 and torch.equal(heard, ~proposals.silent[0])  # one for each level
 
 
 def test_denoising_groups_hide_from_each_other_and_from_the_real_queries():
     torch.manual_seed(0)
-    noisy, (matches, none) = noisy_queries([TWO_BOXES, NO_BOXES], classes=3, real_queries=5)
-    assert (
-        noisy.boxes.shape == (2, 200, 4) and len(matches.guesses) == 100 and not len(none.guesses)
-    )
+    noisy, owners = noisy_queries(SOME, classes=3, real_queries=5)
+    [positives] = (owners[0] != NONE).nonzero().T
+    assert noisy.boxes.shape == (2, 200, 4) and len(positives) == 100 and (owners[1] == NONE).all()
     assert not noisy.visible[200:, :200].any() and noisy.visible[:, 200:].all()
     assert torch.equal(noisy.visible[:200, :200], torch.block_diag(*[torch.ones(4, 4)] * 50).bool())
     assert (noisy.labels[1] == 3).all()
-    truths = TWO_BOXES.boxes[matches.truths]
-    near, far = (iou(noisy.boxes[0, matches.guesses + skip], truths).mean() for skip in (0, 2))
+    truths = SOME.boxes[0, owners[0, positives]]
+    near, far = (iou(noisy.boxes[0, positives + skip], truths).mean() for skip in (0, 2))
     assert near > far + 0.2
 
 
 def test_noisy_queries_do_not_leak_into_the_real_ones():
     network, frames = random_network("paper"), list(map(torch.tensor, noise(1, 160, 160)))
-    noisy, _ = noisy_queries([TWO_BOXES], classes=3, real_queries=300)
+    noisy, _ = noisy_queries(Boxes.padded([TWO_BOXES]), classes=3, real_queries=300)
     with torch.no_grad():
         plain, helped = (network(*frames, extra).layers[-1].logits for extra in (None, noisy))
     torch.testing.assert_close(helped[:, -300:], plain, atol=1e-4, rtol=1e-4)

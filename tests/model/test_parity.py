@@ -10,9 +10,10 @@ from scipy.optimize import linear_sum_assignment
 from icfusion import Detector
 from icfusion_export.running import run_graph
 from icfusion_model.checkpoint import load_checkpoint
-from icfusion_model.data.batches import Target
+from icfusion_model.data.batches import Boxes
 from icfusion_model.network.boxes import from_corners, to_corners
 from icfusion_model.training.losses import query_losses
+from icfusion_model.training.matching import one_to_one
 from tests.support import shared
 
 
@@ -71,7 +72,8 @@ def test_scores_and_boxes(computed, expected):
 def test_losses(computed, expected):
     boxes, labels = (torch.tensor(expected[f"target_{key}"]) for key in ("boxes", "labels"))
     rows = [expected["target_image"] == image for image in (0, 1)]
-    losses = query_losses(computed[1], [Target(boxes[row], labels[row]) for row in rows])
+    objects = Boxes.padded([(to_corners(boxes[row]).numpy(), labels[row].numpy()) for row in rows])
+    losses = query_losses(computed[1], objects, one_to_one([computed[1]], objects)[0])
     for name in ("vfl", "bbox", "giou"):
         assert_close(losses[name], expected[f"loss_{name}"])
 

@@ -6,11 +6,19 @@ import cv2
 import numpy as np
 
 from icfusion.sample import sample_pair
+from icfusion_model.data.dataset import pooled
+from icfusion_model.data.sets import SetEntry
+from icfusion_model.training.splits import gather
 from tests.support import SAMPLE_OBJECTS
 
 RGB, IR = (cv2.resize(frame, (160, 120), interpolation=cv2.INTER_AREA) for frame in sample_pair())
 NAMES = {"train": ["a1", "a2", "a10", "empty"], "val": ["b1", "b2"]}
 FRAMES = [(split, name) for split, names in NAMES.items() for name in names]
+
+
+def read_train_and_val(reader, root, labels=None):
+    data = gather([SetEntry(folder=root)], lambda _: reader, labels=labels)
+    return data.sets[0].dataset, pooled(data.val)
 
 
 def shift(name):
@@ -39,7 +47,7 @@ def write_pair(name, rgb_path, ir_path):
     if name == "empty":
         rgb, ir = (cv2.resize(frame[:50], (160, 120)) for frame in (rgb, ir))
     write(rgb_path, rgb)
-    deep = ir_path.suffix in (".png", ".tiff")
+    deep = ir_path.suffix.lower() in (".png", ".tiff")
     write(ir_path, ir if deep else cv2.normalize(ir, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U))
 
 
@@ -137,4 +145,96 @@ def m3fd(root):
         write(root / f"meta/{split}.txt", "\n".join(f"{name}.png" for name in names))
 
 
-LAYOUTS = [coco, yolo, flir_voc, flir_coco, llvip, m3fd]
+def flat(root, rgb="rgb/{split}/{}.jpg", ir="ir/{split}/{}.png", **folders):
+    for split, name in FRAMES:
+        paths = (
+            root / path.format(name, split=folders.get(split, split) or ".") for path in (rgb, ir)
+        )
+        write_pair(name, *paths)
+
+
+def yolo_files(root, path="labels/{}.txt", text=yolo_text, classes="car\nperson\n"):
+    for split, name in FRAMES:
+        write(root / path.format(name, split=split), text(name))
+    if classes:
+        write(root / "classes.txt", classes)
+
+
+def rows(change):
+    return lambda name: "".join(
+        " ".join(map(str, change(label, *map(float, box)))) + "\n"
+        for label, *box in map(str.split, yolo_text(name).splitlines())
+    )
+
+
+def coco_2017_with_numbers_as_text(root):
+    flat(root, "{split}2017/rgb/{}.jpg", "{split}2017/ir/{}.png")
+    for split, names in NAMES.items():
+        content = json.loads(coco_text(names))
+        for entry in content["annotations"]:
+            entry.update(iscrowd="0", category_id=str(entry["category_id"]))
+        write(root / f"annotations/instances_{split}2017.json", json.dumps(content))
+
+
+def trainset_and_a_comment(root):
+    flat(root, train="trainset", val="ValSet")
+    yolo_files(root, "labels/{}.png.txt", classes="# classes\n\ncar\nperson\n\n")
+
+
+def folders_that_only_data_yaml_explains(root):
+    flat(root, train="monday", val="friday")
+    yolo_files(root, classes=None)
+    text = "train: ../rgb/monday\nval: [D:\\gate\\rgb\\friday]\ntest:\nnames: car, person\n"
+    write(root / "gate.yml", text)
+
+
+def lists_that_only_data_yaml_explains(root):
+    flat(root, train="", val="")
+    yolo_files(root, "{}.txt", classes=None)
+    for file, names in zip(("fit", "check"), NAMES.values(), strict=True):
+        write(root / f"{file}.txt", "".join(f"./rgb/{name}.jpg\n" for name in names))
+    write(root / "data.yaml", "train: fit.txt\nval: check.txt\nnc: 2\nnames: [car, person]\n")
+
+
+def roboflow_polygons(root):
+    flat(root, "rgb/{split}/{}_jpg.rf." + "5e" * 16 + ".jpg", val="valid")
+    triangle = rows(lambda c, x, y, w, h: (c, x - w / 2, y - h / 2, x + w / 2, y, x, y + h / 2))
+    yolo_files(root, "labels/{}_jpg.rf." + "5e" * 16 + ".txt", triangle)
+
+
+def label_studio_with_track_ids(root):
+    flat(root, "rgb/{split}/3f2a9c10-{}.jpg")
+    yolo_files(root, "labels/70941288-{}.txt", rows(lambda *row: (*row, 12)))
+
+
+def dji_with_track_ids_first(root):
+    flat(root, "{split}/{}_V.JPG", "{split}/{}_T.JPG")
+    yolo_files(root, "{split}/{}_V.txt", rows(lambda label, *box: (label, 3, *box)))
+
+
+def labels_for_each_sensor_with_keypoints(root):
+    flat(root)
+    yolo_files(root, "labels_rgb/{}.txt", rows(lambda *row: (*row, 0, 0, 0.9, 0.9)), None)
+    yolo_files(root, "labels_ir/{}.txt", lambda _: "0 .5 .5 .1 .1", None)
+    write(root / "data.yaml", "kpt_shape: [2, 2]\nnames: [car, person]\n")
+
+
+def voc_with_a_namespace_and_class_lists(root):
+    flat(root, train="", val="")
+    for _, name in FRAMES:
+        text = voc_text(name).replace("<annotation>", '<annotation xmlns="urn:voc">')
+        write(root / f"Annotations/{name}.xml", text)
+    for split, names in NAMES.items():
+        for label in ("person", "train"):
+            text = "".join(f"{name} {' 1' if boxes(name) else '-1'}\n" for name in names)
+            write(root / f"ImageSets/Main/{label}_{split}.txt", text)
+            write(root / f"ImageSets/Main/{label}_trainval.txt", text)
+
+
+LAYOUTS = [
+    coco, yolo, flir_voc, flir_coco, llvip, m3fd, coco_2017_with_numbers_as_text,
+    trainset_and_a_comment, folders_that_only_data_yaml_explains,
+    lists_that_only_data_yaml_explains, roboflow_polygons, label_studio_with_track_ids,
+    dji_with_track_ids_first, labels_for_each_sensor_with_keypoints,
+    voc_with_a_namespace_and_class_lists,
+]  # fmt: skip

@@ -1,14 +1,15 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
 
 from icfusion.errors import DatasetError
+from icfusion.frames.folders import pair_folders
 from icfusion_model.data.reader import FOR_SCORING, FOR_TRAINING, Reader
-from icfusion_model.training.splits import read_train_and_val
 from tests.support import shared
 from tests.training import layouts
-from tests.training.layouts import NAMES, write
+from tests.training.layouts import NAMES, read_train_and_val, write
 
 
 @pytest.mark.parametrize("layout", layouts.LAYOUTS)
@@ -16,7 +17,9 @@ def test_every_layout_gives_the_same_data(tmp_path, layout):
     layout(tmp_path)
     sets = read_train_and_val(Reader(), tmp_path, labels=["person", "car"])
     for dataset, names in zip(sets, NAMES.values(), strict=True):
-        assert [example.name.split("/")[-1] for example in dataset.examples] == sorted(names)
+        assert [
+            example.name.split("/")[-1].split("-")[-1] for example in dataset.examples
+        ] == sorted(names)
         for example, name in zip(dataset.examples, sorted(names), strict=True):
             right = layouts.boxes(name)
             assert [dataset.labels[n] for n in example.classes] == [label for label, _ in right]
@@ -72,7 +75,7 @@ def test_a_fault_is_reported_and_can_be_left_out(tmp_path, harm, message):
         (lambda coco: coco["images"][0].update(width=120, height=160), "is labelled at"),
         (lambda coco: coco["annotations"][0].update(category_id=9), "unknown category_id 9"),
         (lambda coco: coco["annotations"][0].update(bbox=[0.1, 0.1, 0.2, 0.2]), "in fractions"),
-        (lambda coco: coco["annotations"][0].pop("bbox"), "lacks 'bbox'"),
+        (lambda coco: coco["annotations"][0].pop("bbox"), "annotations.0.bbox: Field required"),
     ],
 )
 def test_faults_in_a_coco_file(tmp_path, harm, message):
@@ -137,3 +140,45 @@ def test_a_second_labelling_adds_only_what_the_first_missed(tmp_path):
     merged = first.completed_by(other)
     assert [len(example.classes) for example in merged.examples] == [4, 3]
     assert np.array_equal(merged.examples[0].corners[:3], first.examples[0].corners)
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "message"),
+    [
+        ("classes.txt", "car, person", "not the name of one class"),
+        ("classes.txt", "car\n\nperson", "an empty line follows 'car'"),
+        ("data.yaml", "nc: 3\nnames: [car, person]", "nc is 3, but there are 2"),
+        ("data.yaml", "train: gone\nval: lost\nnames: [car, person]", "gone leads to no frames"),
+    ],
+)
+def test_a_doubtful_class_list_or_split_is_refused(tmp_path, file, text, message):
+    layouts.flat(tmp_path, train="", val="")
+    layouts.yolo_files(tmp_path, classes=None)
+    write(tmp_path / file, text)
+    with pytest.raises(DatasetError, match=message):
+        Reader().read(tmp_path, FOR_TRAINING)
+
+
+def test_a_set_has_one_sensor_only_if_no_frame_is_left_over(tmp_path):
+    layouts.flat(tmp_path, "images/{}.jpg", "ir/{}.png")
+    layouts.yolo_files(tmp_path)
+    with pytest.raises(DatasetError, match=r"images/a1\.jpg names no sensor"):
+        Reader().read(tmp_path, FOR_TRAINING)
+    assert not Reader(sensor="rgb").read(tmp_path, FOR_TRAINING).examples[0].absent_sensors
+    shutil.rmtree(tmp_path / "images")
+    [first, *_] = Reader().read(tmp_path, FOR_TRAINING).examples
+    assert (first.rgb, first.ir.name, len(first.classes)) == (None, "a1.png", 3)
+
+
+def test_frames_pair_loosely_only_where_nothing_else_fits(tmp_path):
+    pairs = [
+        ("DJI_20240501120000_0001_V.JPG", "DJI_20240501120001_0001_T.JPG"),
+        ("DJI_20240501150000_0001_V.JPG", "DJI_20240501150000_0001_T.JPG"),
+        ("20240101-7_rgb.jpg", None),
+        (None, "20240102-7_ir.png"),
+        ("3f2a9c10-gate-1_rgb_jpg.rf.0a1b.jpg", "gate 1_ir.png"),
+    ]
+    for name in filter(None, sum(pairs, ())):
+        (tmp_path / name).touch()
+    found = pair_folders(tmp_path, tmp_path)
+    assert {(p.rgb and p.rgb.name, p.ir and p.ir.name) for p in found} == set(pairs)

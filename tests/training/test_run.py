@@ -5,16 +5,19 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 import torch
 from PIL import Image
 
 from icfusion import Detector
+from icfusion.cli.remote import Remote
+from icfusion.frames import Profile
 from icfusion_model.checkpoint import STARTER_CHECKPOINT, load_checkpoint
 from icfusion_model.data.reader import FOR_SCORING, Reader
-from icfusion_model.evaluation import find_all, local
+from icfusion_model.evaluation import find_all, local, with_profile
 from icfusion_model.training.recipe import RECIPES
-from tests.support import ICFUSION, IR, RGB, environment, icfusion
+from tests.support import ICFUSION, IR, RGB, encoded, environment, icfusion
 from tests.training import layouts
 
 RECIPE = """
@@ -62,7 +65,9 @@ def training(site, name, *more):
 
 @pytest.fixture(scope="module")
 def run(site):
-    icfusion(*training(site, "gate"))
+    assert "Serve this run, since the start does not know walker" in (
+        icfusion(*training(site, "gate")).stdout
+    )
     return site / "gate"
 
 
@@ -95,10 +100,10 @@ def test_a_killed_run_resumes_to_the_same_weights(site, run):
 
 def test_a_folder_of_another_run_is_not_written_over(site, run):
     before = (run / "last.pt").read_bytes()
-    assert (
-        "other data, settings"
-        in icfusion(*training(site, "gate", "--batch-size", 3), succeeds=False).stderr
-    )
+    (site / "cameras.toml").write_text('[cameras.gate]\npalette = "black-hot"\n')
+    other = "--batch-size", 3, "--cameras", site / "cameras.toml", "--camera", "gate"
+    refusal = icfusion(*training(site, "gate", *other), succeeds=False).stderr
+    assert "differs in its camera profile, recipe." in refusal
     assert (run / "last.pt").read_bytes() == before
 
 
@@ -158,3 +163,13 @@ def test_eval_scores_a_server_and_a_checkpoint_alike(tmp_path, server):
     assert remote["all"]["mAP50"] == local["all"]["mAP50"] == 100 and "rgb alone" in printed
     for picture in ("precision_recall.png", "worst_frames.jpg"):
         assert Image.open(tmp_path / "report" / picture).width > 500
+
+
+def test_scoring_by_a_cameras_profile_takes_each_pair_by_itself(server, detector, pair):
+    rgb, ir = encoded(pair[0]), pair[1].astype(float)
+    middle = np.median(ir)
+    frames = [encoded((middle + (ir - middle) * gain).astype(np.uint16)) for gain in (3, 0.2)]
+    here, there = with_profile(detector.model, Profile()), Remote(server.url)
+    for by_camera, alone in ((here, local(detector)), map(there.unrelated_pairs, ("scored", None))):
+        for frame in frames:
+            assert by_camera(rgb, frame).detections == alone(rgb, frame).detections

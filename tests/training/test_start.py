@@ -6,13 +6,17 @@ from icfusion_model.checkpoint import STARTER_CHECKPOINT, load_checkpoint
 from icfusion_model.network import PRESETS
 from icfusion_model.network.backbone import ResNet
 from icfusion_model.training.pretrained import load_imagenet
-from icfusion_model.training.recipe import BUILT_IN, load_recipe
+from icfusion_model.training.recipe import load_recipe
 from icfusion_model.training.rtdetr import load_rtdetr
-from icfusion_model.training.start import starting_point
+from icfusion_model.training.start import load_start, starting_point
+
+
+def begin(recipe, labels):
+    return starting_point(recipe, load_start(recipe), labels)
 
 
 def test_known_classes_keep_their_heads_whatever_their_place():
-    network, spec = starting_point(load_recipe("finetune"), ("dog", "Car", "person"))
+    network, spec = begin(load_recipe("finetune"), ("dog", "Car", "person"))
     starter = load_checkpoint(STARTER_CHECKPOINT)
     new, old = (n.decoder.queries.score_head for n in (network, starter.network))
     assert torch.equal(new.weight[1:], old.weight[[1, 0]])
@@ -22,7 +26,7 @@ def test_known_classes_keep_their_heads_whatever_their_place():
 
 def test_from_the_authors_checkpoint(seeded_checkpoint):
     recipe = load_recipe("finetune").model_copy(update={"start": str(seeded_checkpoint)})
-    network, spec = starting_point(recipe, ("deer",))
+    network, spec = begin(recipe, ("deer",))
     theirs = torch.load(seeded_checkpoint)["model"]["encoder.lks_0.lka.dwconv_1.weight"]
     assert torch.equal(network.fusions[0].clkg.near.weight, theirs)
     assert (network.classes, spec.thermal) == (1, "keep-8-bit")
@@ -67,7 +71,7 @@ def test_rtdetr_in_the_thermal_branch_computes_what_transformers_does(tmp_path):
     assert (expected[:, None] - actual).abs().amax(dim=2).amin(dim=1).max() < 1e-4
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", ["finetune", "starter", "paper"])
 def test_built_in_recipes_scale_to_a_length(name):
     assert sum(stage.epochs for stage in load_recipe(name).lasting(3).stages) == pytest.approx(3)
 

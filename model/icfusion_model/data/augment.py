@@ -9,8 +9,10 @@ from pydantic import Field, PositiveFloat
 
 from icfusion._values import Value
 from icfusion.frames.decode import Picture
+from icfusion.frames.names import Sensor
 
 Chance = Annotated[float, Field(ge=0, le=1)]
+Range = tuple[PositiveFloat, PositiveFloat]
 
 _RAMP = np.linspace(0, 1, 256)
 
@@ -22,20 +24,68 @@ class Augmentation(Value):
     """Of four views in a frame and not one."""
     mixup: Chance = 0.0
     """Of two frames blended into one, with the objects of both."""
-    scales: tuple[PositiveFloat, PositiveFloat] = (0.6, 2.0)
+    scales: Range = (0.6, 2.0)
     """The range of a view's magnification, next to the served frame's."""
-    squeezes: tuple[PositiveFloat, PositiveFloat] = (0.85, 1.25)
+    spread: Chance = 1.0
+    """Under one, every data set's range of scales is drawn in towards the served size."""
+    close_up: Chance = 0.0
+    """Of a frame that one object fills from top to bottom."""
+    squeezes: Range = (0.85, 1.25)
     """Under one, people are short, as from above. Over one they are thin, as in a wide frame."""
     tilted: Chance = 0.0
     """Of a view turned by some degrees, as people lean near the edges of a high camera's."""
     other_camera: Chance = 0.0
     """Of another tone curve, colour, sharpness and noise, for each sensor of each view."""
+    made_up_ir: Chance = 0.0
+    """Of a stand-in thermal frame for a photograph that has none."""
+    dark_rgb: Chance = 0.0
+    """Of RGB dimmed to night, where there is a thermal frame."""
+    noise_for_rgb: Chance = 0.0
+    """Of a dark, empty RGB frame for a thermal picture that has none."""
     black_hot: Chance = 0.0
     misaligned: Chance = 0.0
     narrow_ir: Chance = 0.0
     """Of a thermal lens that sees only part of the view."""
     without_rgb: Chance = 0.0
     without_ir: Chance = 0.0
+
+
+def disturbed(
+    rgb: Picture | None,
+    ir: Picture | None,
+    chances: Augmentation,
+    failed: Sensor | None,
+    rng: np.random.Generator,
+) -> tuple[Picture | None, Picture | None]:
+    """One view as another rig would give it. The `failed` sensor goes, unless it is the last."""
+
+    def happens(chance: float) -> bool:
+        return rng.random() < chance
+
+    if rgb is not None and ir is None and happens(chances.made_up_ir):
+        ir = made_up_ir(rgb, rng)
+    if rgb is not None and ir is not None:
+        if failed:
+            rgb, ir = (None, ir) if failed == "rgb" else (rgb, None)
+        elif happens(chances.dark_rgb):
+            rgb = darkened(rgb, rng)
+    if rgb is not None and happens(chances.other_camera):
+        rgb = as_other_rgb_camera(rgb, rng)
+    if ir is None:
+        return rgb, None
+
+    if happens(chances.other_camera):
+        ir = as_other_thermal_camera(ir, rng)
+    if happens(chances.black_hot):
+        ir = 255 - ir
+    if rgb is None:
+        if not failed and happens(chances.noise_for_rgb):
+            rgb = darkened(np.zeros((*ir.shape, 3), np.uint8), rng)
+    elif happens(chances.misaligned):
+        ir = misaligned(ir, rng)
+    elif happens(chances.narrow_ir):
+        ir = narrowed(ir, rng)
+    return rgb, ir
 
 
 def as_other_rgb_camera(rgb: Picture, rng: np.random.Generator) -> Picture:
@@ -60,6 +110,20 @@ def as_other_thermal_camera(ir: Picture, rng: np.random.Generator) -> Picture:
     return _degraded(ir, 3.5, rng)
 
 
+def made_up_ir(rgb: Picture, rng: np.random.Generator) -> Picture:
+    """A photograph's outlines in tones that say nothing, since colour does not tell warmth."""
+    grey = cv2.transform(rgb, rng.dirichlet([2, 1, 1])[None])
+    knots = np.linspace(0, 1, 4)
+    tones = rng.permutation(knots) if rng.random() < 0.5 else knots[:: rng.choice([-1, 1])]
+    toned = _toned(grey, np.interp(_RAMP, knots, tones))
+    return cv2.GaussianBlur(toned, (0, 0), rng.uniform(0.4, 1.3))
+
+
+def darkened(rgb: Picture, rng: np.random.Generator) -> Picture:
+    dim = _toned(rgb, _RAMP * log_uniform(0.03, 0.4, rng) + rng.uniform(0, 0.08))
+    return _noisy(dim, rng.uniform(0.5, 4), rng)
+
+
 def misaligned(ir: Picture, rng: np.random.Generator) -> Picture:
     """Shift thermal by a few pixels. The boxes stay with the RGB frame, where they are reported."""
     x, y = rng.normal(0, (4.0, 3.0)).round()
@@ -68,7 +132,7 @@ def misaligned(ir: Picture, rng: np.random.Generator) -> Picture:
 
 
 def narrowed(ir: Picture, rng: np.random.Generator) -> Picture:
-    (top, bottom), (left, right) = (rng.integers(side // 4, size=2) for side in ir.shape)
+    (top, bottom), (left, right) = (rng.integers(side // 4 + 1, size=2) for side in ir.shape)
     inner = ir[top : ir.shape[0] - bottom, left : ir.shape[1] - right]
     return np.pad(inner, [(top, bottom), (left, right)])
 
@@ -85,10 +149,12 @@ def _degraded(pixels: Picture, most_shrink: float, rng: np.random.Generator) -> 
         pixels = cv2.resize(
             cv2.resize(pixels, small, interpolation=cv2.INTER_AREA), (width, height)
         )
-    if rng.random() < 0.25:
-        noise = rng.standard_normal(pixels.shape, np.float32) * rng.uniform(2, 10)
-        pixels = cv2.add(pixels, noise, dtype=cv2.CV_8U)
-    return pixels
+    return _noisy(pixels, rng.uniform(2, 10), rng) if rng.random() < 0.25 else pixels
+
+
+def _noisy(pixels: Picture, deviation: float, rng: np.random.Generator) -> Picture:
+    noise = rng.standard_normal(pixels.shape, np.float32) * deviation
+    return cv2.add(pixels, noise, dtype=cv2.CV_8U)
 
 
 def log_uniform(low: float, high: float, rng: np.random.Generator) -> float:

@@ -1,148 +1,169 @@
 """Training batches. Each depends only on the seed and its number, so a run resumes exactly."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
+from torch.utils.data import DataLoader
 
-from icfusion.frames import InputSpec, prepare
-from icfusion_model.data import augment
-from icfusion_model.data.augment import Augmentation
-from icfusion_model.data.dataset import Dataset
-from icfusion_model.data.views import (
-    View,
-    blended,
-    cut,
-    window_near_object,
-    zoomed_and_cropped_window,
-)
+from icfusion.frames.geometry import Region
+from icfusion.frames.names import Sensor
+from icfusion_model.data import views
+from icfusion_model.data.augment import Augmentation, disturbed, log_uniform
+from icfusion_model.data.cache import FrameCache
+from icfusion_model.data.sets import TrainingSet
+from icfusion_model.data.views import View, Window
 from icfusion_model.network.boxes import from_corners
 
-CACHE_BYTES = 2 << 30
+NONE = -1
+"""In place of a class or an index."""
+
 _MOST_DEGREES = 14
-_DETAIL = 1.25  # frames are kept larger than they are served, since views magnify them
+
+Size = tuple[int, int]
 
 
-class Target(NamedTuple):
+class Boxes(NamedTuple):
+    """Those of a batch's frames, padded to one length."""
+
     boxes: Tensor
-    """(n, 4): centre and size, as fractions of the frame"""
+    """(batch, n, 4): centre and size, as fractions of the frame"""
     classes: Tensor
+    """(batch, n); `NONE` marks padding"""
+
+    @classmethod
+    def padded(cls, frames: Sequence[tuple[NDArray[np.floating], NDArray[np.int64]]]) -> Boxes:
+        """From each frame's corners and classes."""
+        shape = len(frames), max(1, *(len(classes) for _, classes in frames))
+        corners, numbers = np.zeros((*shape, 4), np.float32), np.full(shape, NONE)
+        for slot, (own, classes) in enumerate(frames):
+            corners[slot, : len(own)], numbers[slot, : len(own)] = own, classes
+        return cls(from_corners(torch.from_numpy(corners)), torch.from_numpy(numbers))
+
+    @property
+    def real(self) -> Tensor:
+        return self.classes != NONE
+
+    def to(self, device: torch.device) -> Boxes:
+        return Boxes(*(part.to(device, non_blocking=True) for part in self))
 
 
 class Batch(NamedTuple):
     rgb: Tensor
+    """(batch, height, width, 3)"""
     ir: Tensor
-    targets: list[Target]
+    """(batch, height, width)"""
+    objects: Boxes
+    ignored: Boxes
+    """Regions in which their class is no background."""
 
     def to(self, device: torch.device) -> Batch:
-        targets = [Target(*(part.to(device) for part in target)) for target in self.targets]
-        return Batch(self.rgb.to(device), self.ir.to(device), targets)
+        rgb, ir = (frames.to(device, non_blocking=True) for frames in (self.rgb, self.ir))
+        return Batch(rgb, ir, self.objects.to(device), self.ignored.to(device))
+
+
+def _on_one_thread(_worker: int) -> None:
+    cv2.setNumThreads(0)
 
 
 class Batches(torch.utils.data.Dataset[Batch]):
     def __init__(
         self,
-        dataset: Dataset,
-        spec: InputSpec,
+        sets: Sequence[TrainingSet],
+        frames: FrameCache,
         augmentation: Augmentation,
-        sizes: tuple[tuple[int, int], ...],
+        sizes: tuple[Size, ...],
         batch_size: int,
         seed: int,
-        cache_bytes: int = CACHE_BYTES,
     ) -> None:
-        self.examples = dataset.examples
-        self.profile = dataset.profile
-        self.served_size = np.array([spec.width, spec.height])
-        width, height = (self.served_size * _DETAIL).astype(int).tolist()
-        self.spec = spec.model_copy(
-            update={"width": width, "height": height, "optional_sensors": ("rgb", "ir")}
-        )
-        self.augmentation = augmentation
-        self.sizes = sizes
-        self.batch_size = batch_size
-        self.seed = seed
-        self._cache: dict[int, View] = {}
-        self._cache_size = cache_bytes // (4 * width * height)
+        """`frames` holds the examples of `sets`, in their order."""
+        self.frames, self.chances = frames, augmentation
+        self.sizes, self.batch_size, self.seed = sizes, batch_size, seed
+        counts = [len(each.dataset.examples) for each in sets]
+        weights = np.repeat(np.divide([each.share for each in sets], counts), counts)
+        self._bounds = weights.cumsum() / weights.sum()
+        scales = np.array([each.scales or augmentation.scales for each in sets])
+        self._scales = np.repeat(scales**augmentation.spread, counts, axis=0)
 
     def __getitem__(self, number: int) -> Batch:
         rng = np.random.default_rng([self.seed, 0, number])
         size = self.sizes[rng.integers(len(self.sizes))]
         first = number * self.batch_size
-        views = [self._frame(self._in_turn(first + i), size, rng) for i in range(self.batch_size)]
-        targets = [
-            Target(from_corners(torch.tensor(view.corners).float()), torch.tensor(view.classes))
-            for view in views
-        ]
-        rgb, ir = np.stack([view.rgb for view in views]), np.stack([view.ir for view in views])
-        return Batch(torch.from_numpy(rgb), torch.from_numpy(ir), targets)
-
-    def _in_turn(self, position: int) -> int:
-        epoch, place = divmod(position, len(self.examples))
-        return int(
-            np.random.default_rng([self.seed, 1, epoch]).permutation(len(self.examples))[place]
+        made = [self._frame(self._in_turn(first + i), size, rng) for i in range(self.batch_size)]
+        return Batch(
+            torch.from_numpy(np.array([view.rgb for view in made])),
+            torch.from_numpy(np.array([view.ir for view in made])),
+            Boxes.padded([(v.corners[~v.ignored], v.classes[~v.ignored]) for v in made]),
+            Boxes.padded([(v.corners[v.ignored], v.classes[v.ignored]) for v in made]),
         )
 
-    def _load(self, index: int) -> View:
-        if index in self._cache:
-            return self._cache[index]
-        example = self.examples[index]
-        pair = prepare(example.rgb, example.ir, self.spec, self.profile)
-        view = View(pair.rgb, pair.ir, example.corners, example.classes)
-        # Frames are drawn at random, so no order of eviction would beat keeping the first ones.
-        if len(self._cache) < self._cache_size:
-            self._cache[index] = view
+    def loader(self, numbers: range, workers: int) -> DataLoader[Batch]:
+        """These batches in order, made ahead by `workers` processes."""
+        return DataLoader(
+            self,
+            batch_size=None,
+            sampler=numbers,
+            num_workers=workers,
+            worker_init_fn=_on_one_thread,
+            pin_memory=workers > 0 and torch.cuda.is_available(),
+        )
+
+    def _in_turn(self, position: int) -> int:
+        """Evenly spaced draws, shuffled: an epoch gives each example its due, to within one."""
+        count = len(self._bounds)
+        epoch, place = divmod(position, count)
+        rng = np.random.default_rng([self.seed, 1, epoch])
+        return self._example_at((rng.permutation(count)[place] + rng.random()) / count)
+
+    def _example_at(self, fraction: float) -> int:
+        return int(np.searchsorted(self._bounds[:-1], fraction, side="right"))
+
+    def _frame(self, index: int, size: Size, rng: np.random.Generator) -> View:
+        chances, drawn = self.chances, rng.random()
+        failed: Sensor | None = None
+        if drawn < chances.without_rgb + chances.without_ir:
+            failed = "rgb" if drawn < chances.without_rgb else "ir"
+        view = self._laid_out(index, size, failed, rng)
+        if rng.random() < chances.mixup:
+            other = self._laid_out(self._example_at(rng.random()), size, failed, rng)
+            view = views.blended(view, other)
         return view
 
-    def _frame(self, index: int, size: tuple[int, int], rng: np.random.Generator) -> View:
-        chances = self.augmentation
-        view = self._laid_out(index, size, rng)
-        if chances.mixup and rng.random() < chances.mixup:
-            view = blended(view, self._laid_out(int(rng.integers(len(self.examples))), size, rng))
-        rgb, ir, corners, classes = view
+    def _laid_out(
+        self, index: int, size: Size, failed: Sensor | None, rng: np.random.Generator
+    ) -> View:
+        chances, (width, height) = self.chances, size
+        close = rng.random() < chances.close_up
+        regions: list[Region] = [(0, 0, width, height)]
+        if chances.layout == "mosaic" and not close and rng.random() < chances.mosaic:
+            x, y = (rng.uniform(0.3, 0.7, 2) * size).astype(int).tolist()
+            regions = [(0, 0, x, y), (x, 0, width, y), (0, y, x, height), (x, y, width, height)]
+        indices = [index, *map(self._example_at, rng.random(len(regions) - 1))]
 
-        if rng.random() < chances.black_hot:
-            ir = 255 - ir
-        absent = rng.random()
-        if absent < chances.without_rgb:
-            rgb = np.zeros_like(rgb)
-        elif absent < chances.without_rgb + chances.without_ir:
-            ir = np.zeros_like(ir)
-        elif rng.random() < chances.misaligned:
-            ir = augment.misaligned(ir, rng)
-        elif rng.random() < chances.narrow_ir:
-            ir = augment.narrowed(ir, rng)
-        return View(rgb, ir, corners, classes)
+        tiles = []
+        for region, source in zip(regions, indices, strict=True):
+            whole, part = self.frames[source], (region[2] - region[0], region[3] - region[1])
+            window = self._window(whole, source, part, close, rng)
+            degrees = rng.uniform(-1, 1) * _MOST_DEGREES * (rng.random() < chances.tilted)
+            view = views.cut(whole, window, part, rng.random() < 0.5, degrees)
+            rgb, ir = disturbed(view.rgb, view.ir, chances, failed, rng)
+            tiles.append((region, view._replace(rgb=rgb, ir=ir)))
+        return views.tiled(tiles, size)
 
-    def _laid_out(self, index: int, size: tuple[int, int], rng: np.random.Generator) -> View:
-        chances = self.augmentation
-        in_four = chances.layout == "mosaic" and rng.random() < chances.mosaic
-        return (self._mosaic if in_four else self._view)(index, size, rng)
-
-    def _mosaic(self, index: int, size: tuple[int, int], rng: np.random.Generator) -> View:
-        width, height = size
-        x, y = (rng.uniform(0.3, 0.7, 2) * size).astype(int).tolist()
-        tiles = [(0, 0, x, y), (x, 0, width, y), (0, y, x, height), (x, y, width, height)]
-        indices = [index, *rng.integers(len(self.examples), size=3).tolist()]
-        rgb, ir = np.empty((height, width, 3), np.uint8), np.empty((height, width), np.uint8)
-        corners, classes = [], []
-        for (x1, y1, x2, y2), source in zip(tiles, indices, strict=True):
-            view = self._view(source, (x2 - x1, y2 - y1), rng)
-            rgb[y1:y2, x1:x2], ir[y1:y2, x1:x2] = view.rgb, view.ir
-            corners.append((view.corners.reshape(-1, 2) * (x2 - x1, y2 - y1) + (x1, y1)) / size)
-            classes.append(view.classes)
-        return View(rgb, ir, np.concatenate(corners).reshape(-1, 4), np.concatenate(classes))
-
-    def _view(self, index: int, size: tuple[int, int], rng: np.random.Generator) -> View:
-        chances, view = self.augmentation, self._load(index)
-        if chances.layout == "mosaic":
-            window = window_near_object(view, size / self.served_size, chances, rng)
-        else:
-            window = zoomed_and_cropped_window(view, rng)
-        degrees = rng.uniform(-_MOST_DEGREES, _MOST_DEGREES) if rng.random() < chances.tilted else 0
-        view = cut(view, window, size, rng.random() < 0.5, degrees)
-        if rng.random() < chances.other_camera:
-            view = view._replace(rgb=augment.as_other_rgb_camera(view.rgb, rng))
-        if rng.random() < chances.other_camera:
-            view = view._replace(ir=augment.as_other_thermal_camera(view.ir, rng))
-        return view
+    def _window(
+        self, whole: View, index: int, size: Size, close: bool, rng: np.random.Generator
+    ) -> Window:
+        if self.chances.layout == "zoom-and-crop":
+            return views.zoomed_and_cropped_window(whole, rng)
+        served = self.frames.served_size
+        across, down = served / self.frames.examples[index].size
+        extent = size / served * views.drawn_shape(across / down, self.chances.squeezes, rng)
+        window = views.close_up_window(whole, extent[0] / extent[1], rng) if close else None
+        if window is None:
+            low, high = self._scales[index]
+            window = views.window_near_object(whole, extent / log_uniform(low, high, rng), rng)
+        return window

@@ -1,4 +1,4 @@
-"""Taking stock of a folder: which frames pair up, and which labels and split each pair has."""
+"""Taking stock of a folder: which labels and split each of its pairs has."""
 
 import logging
 from collections import defaultdict
@@ -6,170 +6,142 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path, PurePath
 
-from icfusion._files import read_text
 from icfusion.errors import DatasetError, IcfusionError
-from icfusion.frames.names import FRAME_SUFFIXES, visible_files
 from icfusion_model.data import labels
+from icfusion_model.data.class_lists import ClassList, is_class_list, read_class_list
+from icfusion_model.data.frames import Frames
 from icfusion_model.data.labels import Labelling
 from icfusion_model.data.places import Key, as_path, locate, split_named
+from icfusion_model.data.split_lists import Splits
 
 log = logging.getLogger(__name__)
 
-# FLIR-aligned ships copies of its frames with the boxes drawn on.
-_NOT_FRAMES = {"annotatedimages", "masks"}
-
 
 class Inventory:
-    def __init__(self, root: Path, coco_file: Path | None = None) -> None:
-        self.root = root
-        self.faults: list[str] = []
+    def __init__(
+        self, frames: Frames, coco_file: Path | None = None, *, with_labels: bool = True
+    ) -> None:
+        self.frames = frames
         self.class_names: list[str] = []
         self.labellings: dict[Key, Labelling] = {}
-        self._files = visible_files(root)
-        self._listed_splits: dict[Key, str] = {}
-        self.faulty: set[Key] = set()
-        """Pairs with a fault that is already noted."""
+        self.members: dict[str, list[Key]] = defaultdict(list)
+        """The usable pairs of each split."""
+        self._class_lists: dict[Path, ClassList] = {}
+        self._splits = Splits(frames)
 
-        self.pairs = self._pair_frames()
-        self._by_stem: dict[str, list[Key]] = defaultdict(list)
-        for key in self.pairs:
-            self._by_stem[key.stem].append(key)
+        self.is_labelled = with_labels and self._read_labels(coco_file)
+        rest = sorted(frames.pairs.keys() - self.labellings.keys() - frames.faulty)
+        if not self.is_labelled:
+            self.labellings = {key: Labelling(frames.pairs[key].first, []) for key in rest}
+        elif not coco_file:
+            for files in map(frames.pairs.__getitem__, rest):
+                if files.are_videos:
+                    log.info("%s is left out: labels are read for frames only", files.first)
+                else:
+                    frames.faults.append(f"{files.first} is in no label file")
 
-        self._read_split_lists()
-        if coco_file:
-            if not self._read_coco([coco_file]):
-                raise DatasetError(f"{coco_file} is not a COCO file")
-            return
-        if not (self._read_coco(self._ending(".json")) or self._read_voc() or self._read_yolo()):
-            raise DatasetError(f"{root} holds no COCO (.json), VOC (.xml) or YOLO (.txt) boxes")
-        for key in sorted(self.pairs.keys() - self.labellings.keys() - self.faulty):
-            self.faults.append(f"{self.pairs[key][0]} is in no label file")
-
-    def split_of(self, key: Key) -> str:
-        return key.split or self._listed_splits.get(key, "")
-
-    def _pair_frames(self) -> dict[Key, tuple[Path, Path]]:
-        frames: dict[Key, dict[str, Path]] = defaultdict(dict)
-        for file in self._ending(*FRAME_SUFFIXES):
-            key, sensor = locate(self._relative(file))
-            if sensor is None or _NOT_FRAMES.intersection(key.folders):
-                continue
-            if frames[key].setdefault(sensor, file) != file:
-                self.faults.append(f"{file} and {frames[key][sensor]} are the same frame twice")
-                self.faulty.add(key)
-        for sensors in frames.values():
-            if len(sensors) == 1:
-                [file] = sensors.values()
-                other = "thermal" if "rgb" in sensors else "RGB"
-                self.faults.append(f"{file} has no {other} frame of the same name")
-        pairs = {key: (both["rgb"], both["ir"]) for key, both in frames.items() if len(both) == 2}
-        if not pairs:
-            raise DatasetError(
-                f"{self.root} holds no pairs. Expected frames of the same names in folders such "
-                "as rgb/ and ir/, or with endings such as _rgb and _ir"
+        for key in sorted(self.labellings.keys() - frames.faulty):
+            self.members[self._splits.of(key)].append(key)
+        frames.faults += self._splits.unmet(self.members)
+        if with_labels and "" in self.members and len(self.members) > 1:
+            loose = self.members.pop("")
+            frames.faults.append(
+                f"{len(loose)} pairs, such as {loose[0]}, are in no split, and others are"
             )
-        return pairs
 
-    def _read_split_lists(self) -> None:
-        for file in filter(self._is_split_list, self._ending(".txt")):
-            for line in filter(str.strip, read_text(file).splitlines()):
-                if key := self._pair_of(as_path(line), file):
-                    self._assign(key, split_named(file.stem), file)
+    def require_labels(self, advice: str = "") -> None:
+        if not self.is_labelled:
+            raise DatasetError(
+                f"{self.frames.root} holds no COCO (.json), VOC (.xml) or YOLO (.txt) boxes "
+                f"that name its frames, such as {min(self.frames.pairs)}{advice}"
+            )
+
+    def unreported_faults(self) -> list[str]:
+        faults, self.frames.faults = self.frames.faults, []
+        return faults
+
+    def _read_labels(self, coco_file: Path | None) -> bool:
+        for file in filter(is_class_list, self.frames.files):
+            if not self.frames.candidates(self.frames.relative(file)):
+                with labels.reading(file):
+                    self._class_lists[file] = read_class_list(file)
+                self._splits.read_yaml(file, self._class_lists[file])
+        self._splits.read_lists()
+        if coco_file and not self._read_coco([coco_file]):
+            raise DatasetError(f"{coco_file} is not a COCO file")
+        return bool(
+            coco_file
+            or self._read_coco(self.frames.ending(".json"))
+            or self._read_each(self._label_files(".xml"), labels.read_voc)
+            or self._read_yolo()
+        )
 
     def _read_coco(self, files: list[Path]) -> bool:
-        sensors = {file: locate(self._relative(file))[1] for file in files}
-        if "ir" in sensors.values():
-            # The authors' FLIR layout has a file for each sensor. Its boxes were drawn on thermal.
-            files = [file for file in files if sensors[file] != "rgb"]
-        found = False
+        entries: list[tuple[PurePath, Labelling]] = []
         for file in files:
             with labels.reading(file):
-                coco = labels.read_coco(file)
-            if coco is None:
-                continue
-            found = True
-            names, frames = coco
+                names, frames = labels.read_coco(file) or ([], [])
             self.class_names += names
-            split = split_named(file.stem)
-            folder = PurePath(split, self._relative(file).parent)
-            for name, labelling in frames:
-                if key := self._pair_of(PurePath(folder, *as_path(name).parts), file):
-                    self._assign(key, split, file)
-                    self._attach(key, labelling)
-        return found
-
-    def _read_voc(self) -> bool:
-        return self._read_each(self._label_files(".xml"), labels.read_voc)
+            # A name such as annotations_thermal_train.json says as much as a folder's does.
+            told, sensor = locate(PurePath(file.stem, "frame"))
+            folder = PurePath(told.split, sensor or "", self.frames.relative(file).parent)
+            entries += [(PurePath(folder, *as_path(name).parts), each) for name, each in frames]
+        for named, labelling in self._of_one_sensor(entries):
+            if key := self.frames.pair_of(named, labelling.file):
+                if not key.split and (split := split_named(labelling.file.stem)):
+                    self._splits.assign(key, split, labelling.file)
+                self._attach(key, labelling)
+        return bool(entries)
 
     def _read_yolo(self) -> bool:
-        lists = [file for file in self._files if file.name.lower() in labels.CLASS_LISTS]
-        files = [file for file in self._label_files(".txt") if file not in lists]
-        if not files:
+        if not (files := self._label_files(".txt")):
             return False
+        lists = {file: listed for file, listed in self._class_lists.items() if listed.names}
         if not lists:
-            raise DatasetError(f"{self.root} has YOLO boxes, but no classes.txt or data.yaml")
-        with labels.reading(lists[0]):
-            names, *others = map(labels.read_class_list, lists)
+            root = self.frames.root
+            raise DatasetError(f"{root} has YOLO boxes, but no classes.txt or data.yaml with names")
+        names, *others = (listed.names for listed in lists.values())
         if any(other != names for other in others):
             raise DatasetError(f"these class lists disagree: {', '.join(map(str, lists))}")
         self.class_names += [names[number] for number in sorted(names)]
-        self._read_each(files, partial(labels.read_yolo, names=names))
+        keypoints = any(listed.kpt_shape for listed in lists.values())
+        self._read_each(files, partial(labels.read_yolo, names=names, keypoints=keypoints))
 
-        if empty := self.pairs.keys() - self.labellings.keys() - self.faulty:
+        empty = {
+            key: Labelling(files.first, [])
+            for key, files in self.frames.pairs.items()
+            if not (key in self.labellings or key in self.frames.faulty or files.are_videos)
+        }
+        if empty:
             log.info("%d pairs have no label file, which in YOLO means no objects", len(empty))
-        self.labellings |= {key: Labelling(self.pairs[key][0], []) for key in empty}
+        self.labellings |= empty
         return True
 
     def _label_files(self, suffix: str) -> list[Path]:
         """Those named like a pair, and any beside them, since a misnamed one is a fault."""
-        files = [file for file in self._ending(suffix) if not self._is_split_list(file)]
-        folders = {file.parent for file in files if self._candidates(self._relative(file))}
+        frames, others = self.frames, {*self._splits.lists, *self._class_lists}
+        files = [file for file in frames.ending(suffix) if file not in others]
+        folders = {file.parent for file in files if frames.candidates(frames.relative(file))}
         return [file for file in files if file.parent in folders]
 
-    def _is_split_list(self, file: Path) -> bool:
-        return bool(split_named(file.stem)) and not self._candidates(self._relative(file))
-
     def _read_each(self, files: list[Path], read: Callable[[Path], Labelling]) -> bool:
-        for file in files:
-            if key := self._pair_of(self._relative(file), file):
+        for named, file in self._of_one_sensor([(self.frames.relative(f), f) for f in files]):
+            if key := self.frames.pair_of(named, file):
                 try:
                     with labels.reading(file):
                         self._attach(key, read(file))
                 except IcfusionError as error:
-                    self.faults.append(str(error))
-                    self.faulty.add(key)
+                    self.frames.fault(key, str(error))
         return bool(files)
+
+    def _of_one_sensor[T](self, entries: list[tuple[PurePath, T]]) -> list[tuple[PurePath, T]]:
+        """Detections are reported in the RGB frame, so where each sensor has boxes, its count."""
+        kept = [entry for entry in entries if locate(entry[0])[1] != "ir"]
+        if 0 < len(kept) < len(entries):
+            log.info("%s has boxes for each sensor. The RGB ones count", self.frames.root)
+        return kept or entries
 
     def _attach(self, key: Key, labelling: Labelling) -> None:
         first = self.labellings.setdefault(key, labelling)
         if first.boxes != labelling.boxes:
-            self.faults.append(f"{first.file} and {labelling.file} give {key} different boxes")
-            self.faulty.add(key)
-
-    def _assign(self, key: Key, split: str, origin: Path) -> None:
-        if split:
-            first = self._listed_splits.setdefault(key, split)
-            if first != split and "train" in (first, split):
-                self.faults.append(f"{origin}: {key} is in both {first} and {split}")
-                self.faulty.add(key)
-
-    def _pair_of(self, named: PurePath, origin: Path) -> Key | None:
-        keys = self._candidates(named)
-        if len(keys) == 1:
-            return keys[0]
-        problem = f"could be {' or '.join(map(str, keys))}" if keys else "is no pair of frames here"
-        self.faults.append(f"{origin}: {named.stem} {problem}")
-        return None
-
-    def _candidates(self, named: PurePath) -> list[Key]:
-        """Labels often lie in folders of their own, so folders only decide between equal names."""
-        wanted, _ = locate(named)
-        keys = self._by_stem.get(wanted.stem, [])
-        keys = [key for key in keys if key.split == wanted.split] or keys
-        return [key for key in keys if key.folders == wanted.folders] or keys
-
-    def _ending(self, *suffixes: str) -> list[Path]:
-        return [file for file in self._files if file.suffix.lower() in suffixes]
-
-    def _relative(self, file: Path) -> PurePath:
-        return file.relative_to(self.root) if self.root in file.parents else PurePath(file.name)
+            self.frames.fault(key, f"{first.file} and {labelling.file} give {key} different boxes")

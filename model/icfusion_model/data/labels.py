@@ -1,20 +1,23 @@
 """Box files as labelling tools write them: COCO, Pascal VOC and YOLO."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 from xml.etree import ElementTree
 
 import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from icfusion._files import read_text
+from icfusion._values import explain_faults
 from icfusion.errors import DatasetError
 
-CLASS_LISTS = ("classes.txt", "obj.names", "classes.names", "data.yaml", "dataset.yaml")
+_LEAST_POLYGON_NUMBERS = 6
+
+_Side = Annotated[float | None, Field(ge=0, le=1e6)]
 
 
 class Box(NamedTuple):
@@ -33,14 +36,54 @@ class Labelling(NamedTuple):
     in_pixels: bool = True
 
 
+class _Entry(BaseModel):
+    """Tools write numbers as text and ids as numbers, or the other way round."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+
+class _Size(_Entry):
+    width: _Side = None
+    height: _Side = None
+
+    def stated(self) -> tuple[int, int] | None:
+        size = int(self.width or 0), int(self.height or 0)
+        return size if min(size) > 0 else None
+
+
+class _Image(_Size):
+    id: str
+    file_name: str
+
+
+class _Category(_Entry):
+    id: str
+    name: str
+
+
+class _Annotation(_Entry):
+    image_id: str
+    category_id: str
+    bbox: tuple[float, float, float, float]
+    iscrowd: bool | None = None
+
+
+class _Coco(_Entry):
+    images: list[_Image]
+    categories: list[_Category]
+    annotations: list[_Annotation]
+
+
 @contextmanager
 def reading(file: Path) -> Iterator[None]:
     """Turns whatever a malformed file makes a parser raise into an error that names the file."""
     try:
         yield
-    except KeyError as error:
-        raise DatasetError(f"{file}: an entry lacks {error}") from error
-    except (OSError, ValueError, TypeError, ElementTree.ParseError, yaml.YAMLError) as error:
+    except ValidationError as error:
+        raise DatasetError(f"{file}: {explain_faults(error.errors()[:1])}") from error
+    except (
+        OSError, ValueError, LookupError, RecursionError, ElementTree.ParseError, yaml.YAMLError
+    ) as error:  # fmt: skip
         raise DatasetError(f"{file}: {error}") from error
 
 
@@ -49,80 +92,75 @@ def read_coco(file: Path) -> tuple[list[str], list[tuple[str, Labelling]]] | Non
     content = json.loads(file.read_bytes())
     if not isinstance(content, dict) or not {"images", "annotations"} <= content.keys():
         return None
-    names = {entry["id"]: str(entry["name"]).strip() for entry in content["categories"]}
-    images = {image["id"]: image for image in content["images"]}
-    if len(images) < len(content["images"]):
+    coco = _Coco.model_validate(content)
+    names = {entry.id: entry.name for entry in coco.categories}
+    images = {image.id: image for image in coco.images}
+    if len(images) < len(coco.images):
         raise ValueError("two images have the same id")
+    if any(names[entry.id] != entry.name for entry in coco.categories):
+        raise ValueError("two categories have the same id")
 
-    boxes: dict[Any, list[Box]] = defaultdict(list)
-    for entry in content["annotations"]:
+    boxes: dict[str, list[Box]] = defaultdict(list)
+    for place, entry in enumerate(coco.annotations):
         for key, known in (("image_id", images), ("category_id", names)):
-            if entry[key] not in known:
-                raise ValueError(f"annotation {entry.get('id')} has the unknown {key} {entry[key]}")
-        x, y, width, height = map(float, entry["bbox"])
-        box = Box(
-            names[entry["category_id"]], (x, y, x + width, y + height), bool(entry.get("iscrowd"))
-        )
-        boxes[entry["image_id"]].append(box)
-    frames = [
-        (
-            image["file_name"],
-            Labelling(file, boxes[key], _size(image.get("width"), image.get("height"))),
-        )
-        for key, image in images.items()
-    ]
-    return [names[key] for key in sorted(names)], frames
+            if getattr(entry, key) not in known:
+                raise ValueError(f"annotations.{place}: unknown {key} {getattr(entry, key)}")
+        x, y, width, height = entry.bbox
+        corners = x, y, x + width, y + height
+        boxes[entry.image_id].append(Box(names[entry.category_id], corners, bool(entry.iscrowd)))
+    frames = [(i.file_name, Labelling(file, boxes[i.id], i.stated())) for i in coco.images]
+    in_order = sorted(names, key=lambda number: (len(number), number))
+    return [names[number] for number in in_order], frames
 
 
 def read_voc(file: Path) -> Labelling:
     root = ElementTree.parse(file).getroot()
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2].lower()  # without its namespace
+    if root.tag != "annotation" and root.find(".//object") is None:
+        raise ValueError(f"expected Pascal VOC's <annotation>, found <{root.tag}>")
     boxes = []
-    for entry in root.findall("object"):
+    for entry in root.iter("object"):
         x1, y1, x2, y2 = (
             float(_text(entry, f"bndbox/{key}")) for key in ("xmin", "ymin", "xmax", "ymax")
         )
         boxes.append(Box(_text(entry, "name"), (x1, y1, x2, y2)))
-    return Labelling(file, boxes, _size(root.findtext("size/width"), root.findtext("size/height")))
+    sides = {key: root.findtext(f".//size/{key}") or None for key in _Size.model_fields}
+    return Labelling(file, boxes, _Size.model_validate(sides).stated())
 
 
-def read_yolo(file: Path, names: dict[int, str]) -> Labelling:
+def read_yolo(file: Path, names: dict[int, str], keypoints: bool = False) -> Labelling:
+    """With `keypoints`, what follows a row's box is no polygon."""
     boxes = []
     for number, line in enumerate(read_text(file).splitlines(), 1):
-        if not line.strip():
+        fields = line.partition("#")[0].split()
+        if not fields:
             continue
         try:
-            index, x, y, width, height = map(float, line.split())
+            index, corners = float(fields[0]), _yolo_corners(fields[1 : 5 if keypoints else None])
         except ValueError:
             raise ValueError(
-                f"line {number} is not `class x y width height`: {line[:60]!r}"
+                f"line {number} is not `class x y width height`, nor a polygon: {line[:60]!r}"
             ) from None
         if index not in names:
             raise ValueError(f"line {number} has class {index:g}, which the class list lacks")
-        corners = x - width / 2, y - height / 2, x + width / 2, y + height / 2
         boxes.append(Box(names[int(index)], corners))
     return Labelling(file, boxes, in_pixels=False)
 
 
-def read_class_list(file: Path) -> dict[int, str]:
-    """YOLO's class names, by number."""
-    if file.suffix == ".yaml":
-        names = yaml.safe_load(read_text(file))["names"]
-        pairs = names.items() if isinstance(names, dict) else enumerate(names)
-        return {int(number): str(name) for number, name in pairs}
-    lines = dict(enumerate(map(str.strip, read_text(file).splitlines())))
-    lines = {place: line for place, line in lines.items() if line}  # a gap keeps its number
-    numbered = [m for line in lines.values() if (m := re.fullmatch(r"(\d+)[\s:]+(.+)", line))]
-    if len(numbered) == len(lines):
-        return {int(found[1]): found[2] for found in numbered}
-    return lines
+def _yolo_corners(fields: list[str]) -> tuple[float, float, float, float]:
+    numbers = list(map(float, fields))
+    if len(numbers) >= _LEAST_POLYGON_NUMBERS and len(numbers) % 2 == 0:
+        across, down = numbers[::2], numbers[1::2]
+        return min(across), min(down), max(across), max(down)
+    if len(numbers) == 5:
+        # Ultralytics puts a track id or a score last, and FairMOT puts the track id first.
+        numbers = numbers[1:] if fields[0].lstrip("-").isdigit() else numbers[:-1]
+    x, y, width, height = numbers
+    return x - width / 2, y - height / 2, x + width / 2, y + height / 2
 
 
 def _text(element: ElementTree.Element, path: str) -> str:
     if not (text := (element.findtext(path) or "").strip()):
         raise ValueError(f"an object has no {path}")
     return text
-
-
-def _size(width: Any, height: Any) -> tuple[int, int] | None:
-    size = int(float(width or 0)), int(float(height or 0))
-    return size if min(size) > 0 else None

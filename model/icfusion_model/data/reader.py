@@ -2,10 +2,10 @@
 
 import logging
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +13,13 @@ import numpy as np
 from icfusion.errors import DatasetError, InputError
 from icfusion.frames import InputSpec, Profile, prepare
 from icfusion.frames.alignment import shapes_differ
-from icfusion_model.data.dataset import Dataset, Example
+from icfusion.frames.names import Sensor
+from icfusion_model.data.dataset import Dataset, Encoded, Example
+from icfusion_model.data.frames import Frames
 from icfusion_model.data.inventory import Inventory
 from icfusion_model.data.labels import Box, Labelling
 from icfusion_model.data.places import Key
+from icfusion_model.data.videos import sampled
 
 log = logging.getLogger(__name__)
 
@@ -33,34 +36,43 @@ class Reader:
     """Classes whose boxes are dropped."""
     profile: Profile = field(default_factory=Profile)
     skip_faults: bool = False
+    sensor: Sensor | None = None
+    """That of the frames whose paths name none."""
+    every: float = 1.0
+    """Seconds between the frames that are taken from a video."""
 
     def read(self, root: Path, splits: Sequence[str], boxes: Path | None = None) -> Dataset:
-        dataset = self.find(root, splits, boxes)
-        if dataset is None:
-            wanted = " or ".join(filter(None, splits))
-            raise DatasetError(f"{root} has no usable pairs in a {wanted} split")
-        return dataset
-
-    def find(self, root: Path, splits: Sequence[str], boxes: Path | None = None) -> Dataset | None:
         """The first of `splits` that the folder has; `""` is the pairs that are in no split.
 
         `boxes` is a COCO file to use in place of the folder's labels. It may leave frames out.
         """
+        stock = self.take_stock(root, boxes)
+        stock.require_labels()
+        return self.split_of(stock, splits)
+
+    def footage(self, root: Path) -> Dataset:
+        """All the frames and videos of a folder, without any labels that it has."""
+        stock = Inventory(self._frames(root), with_labels=False)
+        return self._dataset(stock, list(stock.labellings))
+
+    def take_stock(self, root: Path, boxes: Path | None = None) -> Inventory:
+        return Inventory(self._frames(root), boxes)
+
+    def split_of(self, stock: Inventory, splits: Sequence[str]) -> Dataset:
+        split = next((split for split in splits if split in stock.members), None)
+        if split is None:
+            wanted = " or ".join(filter(None, splits))
+            raise DatasetError(f"{stock.frames.root} has no usable pairs in a {wanted} split")
+        return self._dataset(stock, stock.members[split])
+
+    def _frames(self, root: Path) -> Frames:
         if not root.is_dir():
             raise DatasetError(f"{root} is not a folder")
         if self.profile.rgb_crop:
             raise DatasetError("a profile with rgb_crop cannot be used with labelled frames")
-        stock = Inventory(root, boxes)
-        members = defaultdict(list)
-        for key in sorted(stock.labellings.keys() - stock.faulty):
-            members[stock.split_of(key)].append(key)
-        if "" in members and len(members) > 1:
-            loose = members.pop("")
-            stock.faults.append(
-                f"{len(loose)} pairs, such as {loose[0]}, are in no split, and others are"
-            )
-        keys = next((members[split] for split in splits if split in members), [])
+        return Frames(root, self.sensor)
 
+    def _dataset(self, stock: Inventory, keys: list[Key]) -> Dataset:
         spellings: dict[str, str] = {}
         boxed = {box.label for labelling in stock.labellings.values() for box in labelling.boxes}
         for name in [*stock.class_names, *sorted(boxed)]:
@@ -68,23 +80,49 @@ class Reader:
         for name in self.ignore:
             spellings.pop(name.casefold(), None)
 
-        with ThreadPoolExecutor() as pool:
-            results = list(pool.map(lambda key: self._checked(key, stock, list(spellings)), keys))
-        self._report(root, stock.faults + [fault for fault in results if isinstance(fault, str)])
-        examples = [example for example in results if isinstance(example, Example)]
-        return Dataset(tuple(spellings.values()), examples, self.profile) if examples else None
+        def checked(key: Key) -> list[Example | str]:
+            files, labelling = stock.frames.pairs[key], stock.labellings[key]
+            name = stock.frames.name_of(key)
+            if not files.are_videos:
+                return [self._checked(name, *files, labelling, list(spellings))]
+            try:
+                return [
+                    self._checked(f"{name}-{number:06}", rgb, ir, labelling, [])
+                    for number, rgb, ir in sampled(*files, self.every)
+                ]
+            except InputError as error:
+                return [error.cause]
 
-    def _checked(self, key: Key, stock: Inventory, classes: list[str]) -> Example | str:
+        with ThreadPoolExecutor() as pool:
+            results = list(chain.from_iterable(pool.map(checked, sorted(keys))))
+        root, faults = stock.frames.root, [fault for fault in results if isinstance(fault, str)]
+        self._report(root, stock.unreported_faults() + faults)
+        examples = [example for example in results if isinstance(example, Example)]
+        if not examples:
+            raise DatasetError(f"{root} has no usable frames")
+        return Dataset(tuple(spellings.values()), examples, self.profile)
+
+    def _checked(
+        self,
+        key: str,
+        rgb: Encoded | None,
+        ir: Encoded | None,
+        labelling: Labelling,
+        classes: list[str],
+    ) -> Example | str:
         """The example, or what is wrong with it."""
-        (rgb, ir), labelling = stock.pairs[key], stock.labellings[key]
+        if rgb is None and self.profile.crop:
+            raise DatasetError("a profile with crop cannot be used with thermal frames alone")
         try:
-            placement = prepare(rgb, ir, _TRIAL_INPUT, self.profile).alignment.rgb
+            alignment = prepare(rgb, ir, _TRIAL_INPUT, self.profile).alignment
         except InputError as error:
-            return f"{ir if error.field == 'ir' else rgb}: {error.cause}"
+            frame = ir if error.field == "ir" or rgb is None else rgb
+            return f"{frame if isinstance(frame, Path) else key}: {error.cause}"
+        placement = alignment.rgb or alignment.ir
         assert placement is not None
         size = labelling.size or placement.size
         if shapes_differ(size, placement.size):
-            return f"{labelling.file}: {key} is labelled at {size}, but {rgb} is {placement.size}"
+            return f"{labelling.file}: {key} is labelled at {size}, but it is {placement.size}"
 
         boxes = [box for box in labelling.boxes if box.label.casefold() in classes]
         scale = np.tile(size, 2) if labelling.in_pixels else np.ones(4)
@@ -96,7 +134,7 @@ class Reader:
         numbers = np.array([classes.index(box.label.casefold()) for box in boxes], np.int64)
         crowd = np.array([box.crowd for box in boxes], bool)
         crowds = list(zip(numbers[crowd].tolist(), corners[crowd], strict=True))
-        return Example(str(key), rgb, ir, size, corners[~crowd], numbers[~crowd], crowds)
+        return Example(key, rgb, ir, size, corners[~crowd], numbers[~crowd], crowds)
 
     def _report(self, root: Path, faults: list[str]) -> None:
         if not faults:

@@ -1,5 +1,6 @@
 """Windows on a pair: the same part of both frames, with the boxes that it shows."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -7,22 +8,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from icfusion.frames.decode import Picture
-from icfusion.frames.geometry import map_points, onto, scaling, warp
-from icfusion_model.data.augment import Augmentation, log_uniform
+from icfusion.frames.geometry import Region, map_points, onto, scaling, warp
+from icfusion_model.data.augment import Range, log_uniform
 
 Window = NDArray[np.float64]
 """x1, y1, x2, y2 as fractions of the frame. It may reach outside, where all is black."""
 
 _LEAST_VISIBLE = 0.35
-_LEAST_SIDE = 2.0
+_LEAST_SIDE = 2.5  # pixels
+_LEAST_LENGTH = 6.0
+_MOST_STRETCH = 4 / 3  # that of a 16:9 frame served at 4:3
+_LEAST_CLOSE_UP = 0.1  # of the frame's height: a smaller object would be a blur
 
 
 class View(NamedTuple):
-    rgb: Picture
-    ir: Picture
+    rgb: Picture | None
+    ir: Picture | None
     corners: NDArray[np.floating]
     """(n, 4), as fractions of this view"""
     classes: NDArray[np.int64]
+    ignored: NDArray[np.bool_]
+    """(n,): the box is no object to learn, and what it holds of its class is no background"""
 
 
 def cut(
@@ -42,33 +48,81 @@ def cut(
     whole = np.stack([centres - halves, centres + halves], axis=1) / size
     seen = whole.clip(0, 1)
     sides = seen[:, 1] - seen[:, 0]
-    keep = sides.prod(1) >= _LEAST_VISIBLE * (whole[:, 1] - whole[:, 0]).prod(1)
-    keep &= (sides * size >= _LEAST_SIDE).all(axis=1)
-    from_view = (
-        scaling((1, 1), (view.ir.shape[1], view.ir.shape[0]))
-        @ np.linalg.inv(to_pixels)
-        @ scaling((1, 1), size)
+    keep, pixels = sides.min(axis=1) > 0, sides * size
+    slight = sides.prod(1) < _LEAST_VISIBLE * (whole[:, 1] - whole[:, 0]).prod(1)
+    slight |= (pixels.min(axis=1) < _LEAST_SIDE) | (pixels.max(axis=1) < _LEAST_LENGTH)
+
+    from_view = np.linalg.inv(to_pixels) @ scaling((1, 1), size)
+    rgb, ir = (
+        None
+        if frame is None
+        else warp(frame, scaling((1, 1), frame.shape[1::-1]) @ from_view, size)
+        for frame in (view.rgb, view.ir)
     )
-    rgb, ir = (warp(frame, from_view, size) for frame in (view.rgb, view.ir))
-    return View(rgb, ir, seen[keep].reshape(-1, 4), view.classes[keep])
+    ignored = view.ignored | slight
+    return View(rgb, ir, seen[keep].reshape(-1, 4), view.classes[keep], ignored[keep])
+
+
+def tiled(tiles: Sequence[tuple[Region, View]], size: tuple[int, int]) -> View:
+    """Views laid into their regions of one frame. A sensor that a view lacks is black there."""
+    rgb, ir = np.zeros((*size[::-1], 3), np.uint8), np.zeros(size[::-1], np.uint8)
+    placed = []
+    for (x1, y1, x2, y2), view in tiles:
+        for frame, part in ((rgb, view.rgb), (ir, view.ir)):
+            if part is not None:
+                frame[y1:y2, x1:x2] = part
+        corners = (view.corners.reshape(-1, 2) * (x2 - x1, y2 - y1) + (x1, y1)) / size
+        placed.append(view._replace(corners=corners.reshape(-1, 4)))
+    return _with_boxes_of(placed, rgb, ir)
 
 
 def blended(a: View, b: View) -> View:
+    """Of two frames that `tiled` made."""
+    assert a.rgb is not None and a.ir is not None and b.rgb is not None and b.ir is not None
     rgb, ir = (cv2.addWeighted(x, 0.5, y, 0.5, 0) for x, y in ((a.rgb, b.rgb), (a.ir, b.ir)))
-    return View(rgb, ir, np.vstack([a.corners, b.corners]), np.hstack([a.classes, b.classes]))
+    return _with_boxes_of([a, b], rgb, ir)
+
+
+def _with_boxes_of(views: Sequence[View], rgb: Picture, ir: Picture) -> View:
+    return View(rgb, ir, *map(np.concatenate, zip(*(view[2:] for view in views), strict=True)))
+
+
+def drawn_shape(stretch: float, squeezes: Range, rng: np.random.Generator) -> NDArray[np.float64]:
+    """Factors for a window's width and height, which make its objects thinner or shorter.
+
+    `stretch` is how much wider the frame is kept than it was taken. Only some of that stays,
+    or people in upright photographs would be twice as wide as any camera shows them.
+    """
+    kept = np.clip(stretch, 1 / _MOST_STRETCH, _MOST_STRETCH) ** rng.random()
+    squeeze = log_uniform(*squeezes, rng) * np.sqrt(stretch / kept)
+    return np.array([squeeze, 1 / squeeze])
+
+
+def close_up_window(view: View, aspect: float, rng: np.random.Generator) -> Window | None:
+    """A window about as high as one object, and `aspect` times as wide. None if all are small."""
+    objects = view.corners[~view.ignored]
+    objects = objects[objects[:, 3] - objects[:, 1] >= _LEAST_CLOSE_UP]
+    if not len(objects):
+        return None
+    low, high = rng.choice(objects).reshape(2, 2)
+    extent = (high - low)[1] * log_uniform(0.8, 1.5, rng) * np.array([aspect, 1])
+    return _inside_frame((low + high) / 2 + rng.uniform(-1, 1, 2) * (0.3, 0.1) * extent, extent)
 
 
 def window_near_object(
-    view: View, share: NDArray[np.floating], chances: Augmentation, rng: np.random.Generator
+    view: View, extent: NDArray[np.floating], rng: np.random.Generator
 ) -> Window:
-    """A window that covers `share` of the frame before magnification. Most hold an object."""
-    squeeze = log_uniform(*chances.squeezes, rng)
-    extent = share / log_uniform(*chances.scales, rng) * np.array([squeeze, 1 / squeeze])
+    """A window of this width and height. Most hold an object."""
+    corners, classes = view.corners[~view.ignored], view.classes[~view.ignored]
     centre = rng.random(2)
-    if len(view.classes) and rng.random() < 0.8:
+    if len(classes) and rng.random() < 0.75:
         # Choosing the class first gives the rare ones their turn.
-        ones = view.corners[view.classes == rng.choice(np.unique(view.classes))]
+        ones = corners[classes == rng.choice(np.unique(classes))]
         centre = rng.choice(ones).reshape(2, 2).mean(0) + rng.uniform(-0.35, 0.35, 2) * extent
+    return _inside_frame(centre, extent)
+
+
+def _inside_frame(centre: NDArray[np.floating], extent: NDArray[np.floating]) -> Window:
     start = (centre - extent / 2).clip(np.minimum(0, 1 - extent), np.maximum(0, 1 - extent))
     return np.concatenate([start, start + extent])
 
@@ -77,8 +131,9 @@ def zoomed_and_cropped_window(view: View, rng: np.random.Generator) -> Window:
     """SSD's zoom-out and IoU crop, which the authors train with."""
     extent = np.full(2, rng.uniform(1, 4) if rng.random() < 0.5 else 1.0)
     start = rng.random(2) * (1 - extent)
-    if len(view.corners) and rng.random() < 0.8:
-        low, high = view.corners[:, :2], view.corners[:, 2:]
+    objects = view.corners[~view.ignored]
+    if len(objects) and rng.random() < 0.8:
+        low, high = objects[:, :2], objects[:, 2:]
         centres = (low + high) / 2
         for least_iou in rng.choice([0.0, 0.1, 0.3, 0.5, 0.7, 0.9], 40):
             size = extent * rng.uniform(0.3, 1, 2)

@@ -1,27 +1,26 @@
 """Contrastive denoising (DINO): queries made from the true boxes, whose matches are known."""
 
 import torch
-from torch.nn.utils.rnn import pad_sequence
+import torch.nn.functional as F
+from torch import Tensor
 
-from icfusion_model.data.batches import Target
+from icfusion_model.data.batches import NONE, Boxes
 from icfusion_model.network.boxes import from_corners, to_corners
 from icfusion_model.network.decoder import NoisyQueries
-from icfusion_model.training.matching import Match
 
 _POSITIVES = 100
 _REDRAWN_LABELS = 0.25
 
 
-def noisy_queries(
-    targets: list[Target], classes: int, real_queries: int
-) -> tuple[NoisyQueries, list[Match]] | None:
-    """Groups that each hold a near (positive) and then a far (negative) copy of every box."""
-    most = max(len(target.boxes) for target in targets)
-    if most == 0:
-        return None
+def noisy_queries(objects: Boxes, classes: int, real_queries: int) -> tuple[NoisyQueries, Tensor]:
+    """Groups that each hold a near (positive) and then a far (negative) copy of every box.
+
+    Also (batch, noisy queries): the object that each one answers for, or `NONE`.
+    """
+    most = objects.classes.shape[1]
     groups = max(1, _POSITIVES // most)
-    labels = pad_sequence([target.classes for target in targets], True, classes).tile(1, 2 * groups)
-    boxes = pad_sequence([target.boxes for target in targets], True).tile(1, 2 * groups, 1)
+    labels = objects.classes.masked_fill(~objects.real, classes).tile(1, 2 * groups)
+    boxes = objects.boxes.tile(1, 2 * groups, 1)
     device, count = boxes.device, boxes.shape[1]
 
     redraw = (torch.rand(labels.shape, device=device) < _REDRAWN_LABELS) & (labels != classes)
@@ -36,7 +35,7 @@ def noisy_queries(
     group = (index // (2 * most)).clamp(max=groups)
     visible = (group[:, None] == group) | (index >= count)
 
-    starts = torch.arange(groups, device=device)[:, None] * 2 * most
-    truths = [torch.arange(len(target.boxes), device=device) for target in targets]
-    matches = [Match((starts + truth).flatten(), truth.tile(groups)) for truth in truths]
-    return NoisyQueries(labels, boxes, visible), matches
+    owners = torch.where(objects.real, index[:most], NONE)
+    return NoisyQueries(labels, boxes, visible), F.pad(owners, [0, most], value=NONE).tile(
+        1, groups
+    )

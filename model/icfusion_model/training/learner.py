@@ -27,8 +27,7 @@ class Learner:
         half = half_type(device)
         self.objective: nn.Module = Objective(self.network, half)
         if torch.distributed.is_initialized():
-            # A batch with no boxes leaves the box heads unused.
-            self.objective = DistributedDataParallel(self.objective, find_unused_parameters=True)
+            self.objective = DistributedDataParallel(self.objective)
         self.optimizers = build_optimizers(self.network, recipe.optimizer)
         self.scaler = torch.GradScaler(device.type, enabled=half == torch.float16)
 
@@ -36,7 +35,8 @@ class Learner:
         """Take one of `steps` steps, and return its losses."""
         settings = self.recipe.optimizer
         losses = self.objective(batch.to(self.device))
-        self.scaler.scale(torch.stack(list(losses.values())).sum()).backward()
+        stacked = torch.stack(list(losses.values()))
+        self.scaler.scale(stacked.sum()).backward()
 
         for optimizer in self.optimizers:
             self.scaler.unscale_(optimizer)
@@ -51,7 +51,7 @@ class Learner:
 
         self.step += 1
         self._update_average()
-        return {name: loss.item() for name, loss in losses.items()}
+        return dict(zip(losses, stacked.tolist(), strict=True))
 
     def _update_average(self) -> None:
         # It forgets faster early on, or a short run would end near its starting weights.

@@ -1,6 +1,5 @@
 """Recipes: everything about a training run but its data."""
 
-import tomllib
 from pathlib import Path
 from typing import Literal
 
@@ -10,16 +9,13 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    ValidationError,
 )
 
-from icfusion._files import read_text
-from icfusion._values import Value, explain
-from icfusion.errors import ConfigError
+from icfusion._values import Value
 from icfusion.frames.spec import InputSpec, Side
 from icfusion_model.data.augment import Augmentation, Chance
+from icfusion_model.settings_files import load_settings
 
-BUILT_IN = ("finetune", "starter", "paper")
 RECIPES = Path(__file__).parents[1] / "recipes"
 
 
@@ -56,6 +52,12 @@ class Recipe(Value):
     frozen: tuple[str, ...] = ()
     """Parts of the network that are not trained, such as `ir.stem`."""
     frozen_norms: tuple[str, ...] = ()
+    start_weight: NonNegativeInt = 0
+    """How many frames the starting checkpoint counts for, if it knows all the classes.
+
+    The result is the weighted mean of its weights and the trained ones (WiSE-FT), so that a few
+    frames cannot undo what it knew.
+    """
     optimizer: Optimizer
     stages: tuple[Stage, ...] = Field(min_length=1)
 
@@ -69,13 +71,4 @@ class Recipe(Value):
 
 
 def load_recipe(name_or_path: str) -> Recipe:
-    built_in = RECIPES / f"{name_or_path}.toml"
-    path = built_in if name_or_path in BUILT_IN else Path(name_or_path)
-    if not path.exists():
-        raise ConfigError(f"recipe {path} is neither a file nor one of {', '.join(BUILT_IN)}")
-    try:
-        return Recipe.model_validate(tomllib.loads(read_text(path)))
-    except ValidationError as error:
-        raise ConfigError(f"recipe {name_or_path}: {explain(error)}") from error
-    except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"recipe {name_or_path} is not valid TOML: {error}") from error
+    return load_settings(Recipe, name_or_path, RECIPES)

@@ -16,6 +16,7 @@ from icfusion.cli.detect import detect
 from icfusion.cli.doctor import doctor
 from icfusion.cli.evaluate import evaluate
 from icfusion.cli.export import export
+from icfusion.cli.label import label
 from icfusion.cli.sample import sample
 from icfusion.cli.serve import serve
 from icfusion.cli.train import train
@@ -33,6 +34,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "detect": detect,
     "sample": sample,
     "calibrate": calibrate,
+    "label": label,
     "train": train,
     "eval": evaluate,
     "export": export,

@@ -1,20 +1,19 @@
 """`icfusion eval`"""
 
 import json
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, echo
 
+from icfusion._files import atomic_write
 from icfusion.cli import options
-from icfusion.detector import Detector
 from icfusion.errors import ConfigError
 from icfusion.runtime.description import Description
 
 
 def evaluate(
-    data: Annotated[Path, Argument(help="Labelled pairs. Of a split set, the validation ones.")],
+    data: Annotated[Path, Argument(help="Labelled pairs. Of a split set, the held-out ones.")],
     model: Annotated[
         Path | None, Option(help="A model file or a checkpoint. By default, the starter.")
     ] = None,
@@ -38,6 +37,7 @@ def evaluate(
     with options.needing("train"):
         from icfusion.cli.remote import Remote
         from icfusion_model import evaluation
+        from icfusion_model.data.held_out import unseen_part
         from icfusion_model.data.reader import FOR_SCORING, Reader
         from icfusion_model.plots import plot_precision_recall
         from icfusion_model.worst_frames import draw_worst_frames
@@ -57,41 +57,39 @@ def evaluate(
         description = Description.model_validate(
             {key: about[key] for key in Description.model_fields}
         )
-        detect = partial(server.detect, threshold=0, camera=camera)
+        detect = server.unrelated_pairs(camera)
     else:
         loaded = options.load(model, backend, precision, device, labels)
-        detector = Detector(loaded, cameras={camera: profile} if camera else None)
-        description, detect = loaded.description, evaluation.local(detector, camera)
+        description, detect = loaded.description, evaluation.with_profile(loaded, profile)
+    dataset = unseen_part(dataset, description.provenance)
 
     # Thermal alone is reported in its own frame, where a profile's boxes do not lie.
     same_view = profile.homography is None and profile.crop is None
-    optional = description.input.optional_sensors if alone else ()
+    in_pairs = not dataset.examples[0].absent_sensors
+    optional = description.input.optional_sensors if alone and in_pairs else ()
     singles = [
         one
         for one, other in (("ir", "rgb"), ("rgb", "ir"))
         if other in optional and (same_view or one == "rgb")
     ]
     scored = evaluation.evaluate(detect, dataset.in_terms_of(description.labels), singles)
-    report = {
-        "pairs": len(dataset.examples),
-        "best_threshold": scored.metrics.best_threshold(),
-        "scores": scored.table(),
-    }
-
-    echo(
-        json.dumps(report) if as_json else _as_text(scored.table(), scored.metrics.best_threshold())
-    )
+    pairs, threshold = len(dataset.examples), scored.metrics.best_threshold()
+    report = {"pairs": pairs, "best_threshold": threshold, "scores": scored.table()}
+    remark = f"F1 is best at a threshold of {threshold}, on {pairs} frames"
+    remark += "" if dataset.is_telling else ", which are too few to go by"
+    echo(json.dumps(report) if as_json else f"{_as_text(scored.table())}\n{remark}")
     if output:
         plot_precision_recall(scored.metrics, output / "precision_recall.png")
         draw_worst_frames(scored, description.threshold, output / "worst_frames.jpg")
-        (output / "scores.json").write_text(json.dumps(report, indent=2) + "\n")
+        with atomic_write(output / "scores.json") as file:
+            file.write(f"{json.dumps(report, indent=2)}\n".encode())
 
 
-def _as_text(table: dict[str, dict[str, float]], threshold: float) -> str:
+def _as_text(table: dict[str, dict[str, float]]) -> str:
     width = max(map(len, table))
     lines = [" " * width + "".join(f"{name:>8}" for name in table["all"])]
     lines += [
         f"{row:{width}}" + "".join(f"{n:8.1f}" for n in scores.values())
         for row, scores in table.items()
     ]
-    return "\n".join([*lines, f"F1 is best at a threshold of {threshold}"])
+    return "\n".join(lines)
