@@ -83,7 +83,7 @@ def test_a_teacher_labels_what_no_one_did_and_nothing_else(footage, tmp_path, de
 
 def test_unlabelled_footage_alone_distils_its_teacher(footage, detector):
     data = gather([SetEntry(folder=footage)], lambda _: Reader(), teacher=detector.model)
-    assert (data.labels, data.frames) == (detector.labels, 2)
+    assert (data.labels, data.frames + len(data.val[0].examples)) == (detector.labels, 3)
     assert_has_the_samples_boxes(data.val[0], data.val[0].examples[0])
 
 

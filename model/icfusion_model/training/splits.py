@@ -60,7 +60,7 @@ def gather(
     teacher: LoadedModel | None = None,
     device: str = "cpu",
 ) -> TrainingData:
-    """Without a `teacher`, a `start` that knows all the classes stands in for missing labels."""
+    """Without a `teacher`, the `start` labels its classes that no set does, or they would fade."""
     sets = [_read(entry, reader_for(entry), teacher is not None, val is None) for entry in entries]
     names = tuple(labels or _labels(sets, start, teacher))
     scored = [reader_for(SetEntry(folder=val)).read(val, FOR_SCORING)] if val else []
@@ -70,7 +70,8 @@ def gather(
     identity = _identity(sets, train + scored) | {"teacher": teacher and teacher.id}
     provenance = held_out.note(train, [held for parts in sets for held in parts.held])
 
-    if not teacher and start and start.knows(names) and any(map(_has_gaps, train)):
+    never_labelled = frozenset.intersection(*(e.unlabelled for e in pooled(train).examples))
+    if not teacher and start and start.knows(names) and never_labelled:
         teacher = load_torch_model(start.path, "auto", device, start.checkpoint.description.labels)
     if teacher:
         provenance["teacher"] = teacher.description.name
