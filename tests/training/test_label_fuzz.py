@@ -2,13 +2,14 @@
 
 import json
 import re
+import tracemalloc
 from contextlib import suppress
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from icfusion.errors import IcfusionError
+from icfusion.errors import DatasetError, IcfusionError
 from icfusion_model.data.reader import FOR_TRAINING, Reader
 from tests.training import layouts
 
@@ -27,6 +28,18 @@ ODD_WORDS = [
     "\0", "\n", "..", "/", "C:", "*a", "&a [*a]", "!!binary", "\\ud800", "utf-32", "<object/>", "²",
 ]  # fmt: skip
 EDITS = st.tuples(st.integers(0, 999), st.sampled_from(ODD_WORDS) | st.text(max_size=4))
+MOST_BYTES = 64 << 20
+
+pytestmark = pytest.mark.timeout(120)
+
+
+@pytest.fixture(autouse=True)
+def memory_cap():
+    tracemalloc.start()
+    yield
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < MOST_BYTES
 
 
 @pytest.mark.parametrize("files", FOLDERS, ids=lambda files: next(iter(files)))
@@ -48,3 +61,18 @@ def test_a_spoilt_file_is_read_or_refused(tmp_path, files):
             assert ((example.corners >= 0) & (example.corners <= 1)).all()
 
     read_spoilt()
+
+
+def test_files_that_expand_to_a_billion_words_are_refused(tmp_path):
+    aliases = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" for n in range(9))
+    entities = "".join(f'<!ENTITY a{n + 1} "{f"&a{n};" * 10}">' for n in range(9))
+    bombs = {
+        "data.yaml": f"a0: &a0 car\n{aliases}names: *a9\ntrain: *a9",
+        "a1.xml": f'<!DOCTYPE a [<!ENTITY a0 "car">{entities}]><annotation>&a9;</annotation>',
+    }
+    layouts.write_pair("a1", tmp_path / "rgb/a1.jpg", tmp_path / "ir/a1.png")
+    for name, text in bombs.items():
+        layouts.write(tmp_path / name, text)
+        with pytest.raises(DatasetError, match=name):
+            Reader().read(tmp_path, FOR_TRAINING)
+        (tmp_path / name).unlink()

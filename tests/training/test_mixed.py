@@ -94,7 +94,7 @@ def test_a_sets_file(tmp_path):
     layouts.write(tmp_path / "photos/classes.txt", "car")
     shutil.copy(RGB, tmp_path / "photos/a1.jpg")
     text = """sets = [
-        { folder = "people", share = 3, scales = [1, 2], hold_out = "^b" },
+        { folder = "people", share = 3, scales = [2, 1], hold_out = "^b" },
         { folder = "photos", share = 1, sensor = "rgb" },
     ]"""
     layouts.write(file := tmp_path / "sets.toml", text)

@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, PositiveFloat
+from pydantic import AfterValidator, Field, PositiveFloat
 
 from icfusion._values import Value
 from icfusion.frames.decode import Picture
 from icfusion.frames.names import Sensor
 
 Chance = Annotated[float, Field(ge=0, le=1)]
-Range = tuple[PositiveFloat, PositiveFloat]
+Range = Annotated[tuple[PositiveFloat, PositiveFloat], AfterValidator(lambda r: (min(r), max(r)))]
 
 _RAMP = np.linspace(0, 1, 256)
 
