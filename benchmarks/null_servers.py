@@ -36,12 +36,13 @@ def answer(size):
 
 
 def icfusion(port):
-    from icfusion import Detector
     from icfusion.api.logs import start_log
     from icfusion.api.model_watch import ModelWatch
-    from icfusion.api.server import run_server
     from icfusion.api.service import Service
     from icfusion.api.settings import Settings
+
+    from icfusion import Detector
+    from icfusion.api.server import run_server
     from icfusion.runtime.engine import Outputs
     from icfusion.runtime.loading import load_model
 

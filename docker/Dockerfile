@@ -2,12 +2,17 @@
 #   docker build -f docker/Dockerfile --target gpu -t icfusion:gpu .
 #   docker build -f docker/Dockerfile --target cpu -t icfusion:cpu .
 # The GPU image needs no CUDA base: pip brings the libraries, and NVIDIA's toolkit the driver.
-ARG BASE=docker.io/library/python:3.11.13-slim-bookworm
+# For a driver older than 580, add --build-arg GPU=gpu-cu12.
+
+# FROM cannot read .python-version, so the build fails below if the two differ.
+ARG BASE=docker.io/library/python:3.14-slim-trixie
 
 FROM ${BASE} AS sources
-ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+# The image has no compiler. The packages that come as source hold only Python.
+ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_PREFER_BINARY=1
 WORKDIR /src
-RUN python3 -m venv /opt/icfusion
+COPY .python-version ./
+RUN "python$(cat .python-version)" -m venv /opt/icfusion
 COPY pyproject.toml constraints.txt README.md LICENSE NOTICE ./
 COPY server server
 COPY model model
@@ -17,7 +22,8 @@ FROM sources AS cpu-packages
 RUN /opt/icfusion/bin/pip install -c constraints.txt ".[video]"
 
 FROM sources AS gpu-packages
-RUN /opt/icfusion/bin/pip install -c constraints.txt ".[video,gpu]"
+ARG GPU=gpu
+RUN /opt/icfusion/bin/pip install -c constraints.txt ".[video,${GPU}]"
 
 FROM ${BASE} AS runtime
 RUN useradd --uid 10001 --create-home --groups video icfusion \

@@ -1,143 +1,126 @@
 """The same app on Ray Serve: `serve run icfusion.cluster:build replicas=2`."""
 
-import threading
-from pathlib import Path
+import asyncio
+from functools import partial
 from typing import Any
 
 from fastapi import FastAPI
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
 from ray import serve
-from ray.exceptions import RayError
+from ray.exceptions import RayError, RayTaskError
 from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
 
 from icfusion._values import Value, explain
 from icfusion.api.app import create_app
-from icfusion.api.model_watch import ModelWatch
-from icfusion.api.service import Service
-from icfusion.api.settings import Settings, api_key
-from icfusion.cameras.file import CamerasFile, read_cameras_file
-from icfusion.detector import Detector
-from icfusion.errors import BusyError, ConfigError
-from icfusion.frames.memory import CameraMemory, Memories, Stamp, Visit
-from icfusion.runtime.engine import Backend, Precision
-from icfusion.streams import Site
+from icfusion.api.front import Front
+from icfusion.errors import BusyError, ConfigError, IcfusionError
+from icfusion.runtime.loading import load_model
+from icfusion.serving.link import proxy
+from icfusion.serving.service import Service
+from icfusion.serving.settings import Settings
+from icfusion.serving.site import Site
+from icfusion.serving.startup import start_process
+from icfusion.serving.tasks import start_task
 
-_MEMORY_TIMEOUT_S = 2.0
+_OWNER_TIMEOUT_S = 10.0  # longer than a reader waits for an event
+_OWNER_START_S = 120.0
+_RAYS_OWN = ("host", "port", "workers", "device", "tls_cert", "tls_key", "labels")
 
 
-class Arguments(Value):
+class Placement(Value):
     replicas: PositiveInt = 1
     gpus: float = Field(default=0, ge=0, le=1)
     """For each replica."""
     cpus: PositiveFloat = 1
-    model: Path | None = None
-    """It must be at this path on every node."""
-    cameras: Path | None = None
-    backend: Backend = "auto"
-    precision: Precision = "auto"
-    allow_no_key: bool = False
-    allowed_hosts: str = ""
-    """Separated by commas."""
-    max_queue: PositiveInt = 64
-    deadline: PositiveFloat = 10.0
-    engine_timeout: PositiveFloat = 30.0
 
 
-def build(given: dict[str, Any]) -> Any:
+def build(arguments: dict[str, Any]) -> Any:
+    """The arguments are those of `Placement`, and the settings that Ray does not decide."""
+    given = {key: value for key, value in arguments.items() if key not in Placement.model_fields}
     try:
-        arguments = Arguments.model_validate(given)
+        placement = Placement.model_validate({k: v for k, v in arguments.items() if k not in given})
     except ValidationError as error:
         raise ConfigError(explain(error)) from error
-    file = read_cameras_file(arguments.cameras) if arguments.cameras else None
-    if file and file.live:
-        raise ConfigError("every replica would pull the cameras' sources. Use `icfusion serve`")
-    keeper = serve.deployment(
-        _Keeper, name="memory", max_ongoing_requests=1000, ray_actor_options={"num_cpus": 0}
+    if refused := [key for key in given if key in _RAYS_OWN]:
+        raise ConfigError(f"{refused[0]}: it does not apply on Ray")
+    if "allowed_hosts" in given:
+        given["allowed_host"] = given.pop("allowed_hosts")
+    # We cannot tell where Ray's proxy listens, so it counts as open to the network. And Ray
+    # shows each replica its own GPU alone.
+    given |= {"host": "0.0.0.0", "device": "cuda:0" if placement.gpus else "cpu"}
+    settings = Settings.parse(given | {"allow_no_key": True})  # the key is checked on each node
+    Site(settings.cameras, may_pull=False)  # a wrong file fails here, and not in a node's log
+
+    owner = serve.deployment(
+        _Owner,
+        name="cameras",
+        max_ongoing_requests=10_000,
+        ray_actor_options={"num_cpus": 0},
+        logging_config={"enable_access_log": False},
     )
     replicas = serve.deployment(
         serve.ingress()(_Replica),
         name="icfusion",
-        num_replicas=arguments.replicas,
-        # Room for our own queue to fill, whose refusal says when to come back.
-        max_ongoing_requests=2 * arguments.max_queue,
-        max_queued_requests=arguments.max_queue,
+        num_replicas=placement.replicas,
+        # Our own queue refuses first, since its refusal says when to come back.
+        max_ongoing_requests=10_000,
+        graceful_shutdown_timeout_s=settings.deadline + 1,
         health_check_period_s=2,
-        ray_actor_options={"num_cpus": arguments.cpus, "num_gpus": arguments.gpus},
+        ray_actor_options={"num_cpus": placement.cpus, "num_gpus": placement.gpus},
+        logging_config={"enable_access_log": False},  # it would hold URLs, and ours does not
     )
-    return replicas.bind(arguments, file, keeper.bind())
+    return replicas.bind(given, owner.bind(settings))
 
 
-class _Keeper:
+class _Owner:
     """Holds every camera's state, so that any replica may take any frame."""
 
-    def __init__(self) -> None:
-        self._memories = Memories()
+    async def __init__(self, settings: Settings) -> None:  # type: ignore[misc]
+        start_process(settings)
+        self._site = site = Site(settings.cameras, may_pull=False)
+        self._targets = {"site": site, "cameras": site.cameras}
+        start_task(site.run(None))
 
-    async def recall(self, camera: str, stamp: Stamp) -> Visit:
-        return self._memories.of(camera).recall(stamp)
-
-    async def record(self, camera: str, stamp: Stamp, visit: Visit) -> None:
-        self._memories.of(camera).record(stamp, visit)
-
-
-class _KeptMemory(CameraMemory):
-    def __init__(self, keeper: DeploymentHandle[Any], camera: str) -> None:
-        self._keeper, self._camera = keeper, camera
-
-    def recall(self, stamp: Stamp) -> Visit:
-        visit: Visit = self._ask("recall", stamp)
-        return visit
-
-    def record(self, stamp: Stamp, visit: Visit) -> None:
-        self._ask("record", stamp, visit)
-
-    def _ask(self, method: str, *arguments: object) -> Any:
+    async def call(self, target: str, method: str, *arguments: object) -> Any:
         try:
-            call = getattr(self._keeper, method).remote(self._camera, *arguments)
-            return call.result(timeout_s=_MEMORY_TIMEOUT_S)
-        except (RayError, RayServeException, TimeoutError) as error:
-            raise BusyError("the cameras' state is out of reach") from error
+            return await getattr(self._targets[target], method)(*arguments)
+        except IcfusionError as error:
+            return error  # raised, Ray would wrap it, and log it as a failure
 
-
-class _KeptMemories(Memories):
-    def __init__(self, keeper: DeploymentHandle[Any]) -> None:
-        super().__init__()
-        self._keeper = keeper
-
-    def of(self, camera: str) -> CameraMemory:
-        return _KeptMemory(self._keeper, camera)
+    async def __del__(self) -> None:
+        await self._site.stop()
+        await self._site.close()
 
 
 class _Replica:
-    def __init__(
-        self, arguments: Arguments, file: CamerasFile | None, keeper: DeploymentHandle[Any]
-    ) -> None:
-        # We cannot tell where Ray's proxy listens, so it counts as open to the network.
-        if not (api_key() or arguments.allow_no_key):
-            raise ConfigError("set ICFUSION_API_KEY on every node, or pass allow_no_key=true")
-        settings = Settings(
-            host="0.0.0.0", api_key=api_key(), allow_no_key=arguments.allow_no_key,
-            allowed_hosts=tuple(filter(None, arguments.allowed_hosts.split(","))),
-            max_queue=arguments.max_queue, deadline_s=arguments.deadline,
-            engine_timeout_s=arguments.engine_timeout,
-        )  # fmt: skip
-
-        def load() -> Detector:
-            return Detector(
-                arguments.model, backend=arguments.backend, precision=arguments.precision,
-                device="cuda:0" if arguments.gpus else "cpu",  # Ray shows us our own GPU alone
-                cameras=file.cameras if file else None,
-            )  # fmt: skip
-
-        watch = ModelWatch(load, arguments.model)
-        self._service = Service(settings, watch, Site(file), _KeptMemories(keeper))
-        self._service.start()
-        threading.Thread(target=self._service.supervise, daemon=True).start()
+    async def __init__(self, given: dict[str, Any], owner: DeploymentHandle[Any]) -> None:  # type: ignore[misc]
+        settings = Settings.parse(given)
+        start_process(settings)
+        self._owner, self._patience_s = owner, _OWNER_START_S
+        site, cameras = proxy(self._ask, "site"), proxy(self._ask, "cameras")
+        load = partial(load_model, settings.model, settings.backend, settings.precision)
+        service = Service(settings, load, site, cameras)
+        await service.start()
+        self._patience_s = _OWNER_TIMEOUT_S
+        self._front = Front(settings, service.core, site, service)
+        self._supervising = start_task(service.supervise())
 
     def __serve_build_asgi_app__(self) -> FastAPI:
-        return create_app(self._service)
+        return create_app(self._front)
 
-    def check_health(self) -> None:
+    async def check_health(self) -> None:
         """Ray replaces a replica for which this raises."""
-        self._service.check_live()
+        self._front.core.snapshot.check_live()
+
+    async def _ask(self, *call: object) -> Any:
+        try:
+            async with asyncio.timeout(self._patience_s):
+                answer = await self._owner.call.remote(*call)
+        except RayTaskError:
+            raise
+        except (RayError, RayServeException, TimeoutError) as error:
+            raise BusyError("the cameras' state is out of reach") from error
+        if isinstance(answer, IcfusionError):
+            raise answer
+        return answer

@@ -10,16 +10,17 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from icfusion import __version__
+from icfusion._cores import usable_cores
 from icfusion.cameras.file import read_cameras_file
 from icfusion.errors import IcfusionError
+from icfusion.runtime.drivers import driver_remedy, newest_cuda
 from icfusion.runtime.engine import Backend
 from icfusion.runtime.loading import is_gpu_install, load_model
 from icfusion.runtime.model_file import STARTER, ModelFile, read_model_file
 from icfusion.runtime.openvino_engine import has_bf16
 from icfusion.runtime.plan_cache import plan_path
-from icfusion.streams import Site
+from icfusion.serving.site import Site
 
-_LEAST_DRIVER = 580  # for CUDA 13
 _PACKAGES: dict[Backend, tuple[str, ...]] = {
     "tensorrt": ("tensorrt", "tensorrt-cu13", "tensorrt-cu12"),
     "cuda": ("onnxruntime-gpu",),
@@ -40,7 +41,7 @@ class Finding(NamedTuple):
 def examine(model: Path | None, cameras: Path | None) -> Iterator[Finding]:
     yield Finding("ok", "icfusion", f"{__version__} on Python {platform.python_version()}")
     speed = "with BF16" if has_bf16() else "without BF16, which would be about twice as fast"
-    yield Finding("ok", "processor", f"{os.cpu_count()} {platform.machine()} cores, {speed}")
+    yield Finding("ok", "processor", f"{usable_cores()} {platform.machine()} cores, {speed}")
     yield from _driver()
     if _version("onnxruntime") and _version("onnxruntime-gpu"):
         remedy = "Uninstall both, then install the one that you need"
@@ -76,8 +77,9 @@ def _driver() -> Iterator[Finding]:
         yield Finding(lack, "NVIDIA driver", complaint or "it finds no GPU", remedy)
         return
     version = rows[0].partition(",")[0]
-    if (major := version.partition(".")[0]).isdigit() and int(major) < _LEAST_DRIVER:
-        yield Finding(lack, "NVIDIA driver", version, f"Upgrade it to {_LEAST_DRIVER} or later")
+    major, needed = version.partition(".")[0], 12 if _version("tensorrt-cu12") else 13
+    if major.isdigit() and (offered := newest_cuda(int(major))) < needed:
+        yield Finding(lack, "NVIDIA driver", version, driver_remedy(needed, offered))
     else:
         yield Finding("ok", "NVIDIA driver", version)
     for index, row in enumerate(rows):
@@ -108,11 +110,9 @@ def _backend(name: Backend, file: ModelFile) -> Finding:
 def _cameras(path: Path) -> Finding:
     try:
         file = read_cameras_file(path)
-        Site(file, path.parent)
+        Site(path)
     except IcfusionError as error:
         return Finding("problem", "cameras file", str(error))
-    except ModuleNotFoundError as error:
-        return Finding("problem", "cameras file", f"sources need {error.name}", _install("video"))
     return Finding(
         "ok", "cameras file", f"{len(file.cameras)} named, {len(file.live)} with sources"
     )

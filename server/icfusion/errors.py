@@ -25,6 +25,10 @@ class UnknownCameraError(InputError):
     """The cameras file has no camera of this name."""
 
 
+class NoFrameError(InputError):
+    """A camera has no usable frame at the moment."""
+
+
 class BusyError(IcfusionError):
     """The server cannot take this now. It is worth sending again."""
 

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationError, field_validator
 
 from icfusion._values import Value, explain
+from icfusion.cameras.clock import Stamp
 from icfusion.errors import InputError
-from icfusion.frames.memory import Stamp
 from icfusion.frames.palettes import Palette
 from icfusion.frames.profile import Align, Profile
 from icfusion.frames.temperature import Unit
@@ -66,7 +66,7 @@ class Options(Value):
         return given
 
     @classmethod
-    def parse(cls, given: Mapping[str, object]) -> Options:
+    def parse(cls, given: Mapping[str, object]) -> Self:
         try:
             return cls.model_validate(given)
         except ValidationError as error:

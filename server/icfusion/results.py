@@ -1,12 +1,17 @@
 """The answer to one pair, the same in Python and over HTTP."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from icfusion.frames.prepare import Status
+from icfusion.frames.measure import Status
+from icfusion.frames.names import Sensor
 
 Box = tuple[float, float, float, float]
+
+
+def omitted_if_none(description: str | None = None) -> Any:
+    return Field(default=None, description=description, exclude_if=lambda value: value is None)
 
 
 class Detection(BaseModel):
@@ -15,11 +20,11 @@ class Detection(BaseModel):
     score: float
     box: Box = Field(description="x1, y1, x2, y2 in the RGB frame, or in the thermal one if alone.")
     ir_box: Box | None = Field(description="In the thermal frame; null where thermal does not see.")
-    peak_celsius: float | None = Field(
-        default=None,
-        description="Of the hottest pixel in `ir_box`, if the frame holds temperatures.",
-        exclude_if=lambda value: value is None,
+    peak_celsius: float | None = omitted_if_none(
+        "Of the hottest pixel in `ir_box`, if the frame holds temperatures."
     )
+    track_id: int | None = omitted_if_none("For a named camera.")
+    zones: list[str] | None = omitted_if_none("Those that its track has entered and not left.")
 
 
 class SensorState(BaseModel):
@@ -33,13 +38,29 @@ class ModelName(BaseModel):
     id: str
 
 
+class ZoneEvent(BaseModel):
+    type: Literal["enter", "leave"]
+    zone: str
+    track_id: int
+    label: str
+
+
 class Result(BaseModel):
     detections: list[Detection] = Field(description="Best score first.")
-    sensors: dict[Literal["rgb", "ir"], SensorState]
+    sensors: dict[Sensor, SensorState]
     alignment: Literal["assumed", "profile"]
     warnings: list[str]
     model: ModelName
     timing_ms: dict[Literal["decode", "queue", "inference"], float]
-    camera: str | None = Field(default=None, exclude_if=lambda value: value is None)
-    frame_id: str | None = Field(default=None, exclude_if=lambda value: value is None)
-    captured_at: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    camera: str | None = omitted_if_none()
+    frame_id: str | None = omitted_if_none()
+    captured_at: str | None = omitted_if_none()
+    zone_events: list[ZoneEvent] | None = omitted_if_none("For a named camera.")
+    occupancy: dict[str, int] | None = omitted_if_none("The number of tracks in each zone.")
+
+
+class Event(Result):
+    """A camera's result, as those who follow that camera get it."""
+
+    skew_ms: float | None = Field(description="The thermal frame's time less the RGB frame's.")
+    delay_ms: float = Field(description="From the pair's arrival to this event.")

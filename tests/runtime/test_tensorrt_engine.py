@@ -115,7 +115,12 @@ def pretend(monkeypatch, tmp_path):
         monkeypatch.setattr(cudart, name, call)  # fails if the real bindings lack the name
 
     network = OnnxRuntimeEngine(MODEL, Choice("onnxruntime", "cpu", "fp32"))
-    loaded = SimpleNamespace(create_execution_context=lambda: PretendContext(gpu, network))
+
+    def create_execution_context(strategy):
+        assert strategy.name == "ON_PROFILE_CHANGE"  # and not the largest profile's memory
+        return PretendContext(gpu, network)
+
+    loaded = SimpleNamespace(create_execution_context=create_execution_context)
     runtime = SimpleNamespace(deserialize_cuda_engine=lambda plan: loaded)
     monkeypatch.setitem(sys.modules, "tensorrt", pytest.importorskip("tensorrt_rtx"))
     monkeypatch.setenv("ICFUSION_CACHE_DIR", str(tmp_path))
@@ -157,3 +162,14 @@ def test_the_real_cuda_runtime_says_what_is_missing():
 
     with pytest.raises(BackendError, match="no working NVIDIA GPU"):
         Gpu(0)
+
+
+def test_a_driver_that_is_too_old_is_named(monkeypatch):
+    from icfusion.runtime.cuda import gpu_count
+
+    status = cudart.cudaError_t
+    refusal = status.cudaErrorInsufficientDriver, 0
+    monkeypatch.setattr(cudart, "cudaGetDeviceCount", lambda: refusal)
+    monkeypatch.setattr(cudart, "cudaDriverGetVersion", lambda: (status.cudaSuccess, 12020))
+    with pytest.raises(BackendError, match=r"driver is for CUDA 12.* 580 .*`gpu-cu12`"):
+        gpu_count()

@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 import pytest
 
-from icfusion.pipeline.lanes import Lanes
+from icfusion.serving.lanes import Lanes
 from tests.server.faulty import faulty_server
 from tests.server.test_detect import FILES, assert_problem
 from tests.support import HTTP, assert_finds_the_sample, encoded, metric, until
@@ -162,9 +162,8 @@ def test_lanes_take_turns():
     lanes = Lanes()
     for item in ["a1", "a2", "a3", "a4", "b1", "c1", "b2"]:
         lanes.put(item[0], item)
-    assert lanes.take(lambda batch, _: len(batch) < 2, 0) == ["a1", "b1"]
-    assert lanes.take(lambda *_: True, 0) == ["c1", "a2", "b2", "a3", "a4"]
-    assert lanes.take(lambda *_: True, 0) == []
+    assert [lanes.pop() for _ in range(7)] == ["a1", "b1", "c1", "a2", "b2", "a3", "a4"]
+    assert not lanes
 
 
 def test_connections_that_fall_silent_are_closed(server):

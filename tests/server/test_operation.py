@@ -99,5 +99,5 @@ def test_the_doctor_says_what_it_found_and_what_to_do(tmp_path):
     (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho '535.104, NVIDIA T4, 15360 MiB'")
     (tmp_path / "nvidia-smi").chmod(0o755)
     said = icfusion("doctor", "--model", "lost.onnx", succeeds=False, PATH=str(tmp_path)).stdout
-    assert "GPU 0: NVIDIA T4" in said and "Upgrade it to 580" in said
+    assert "GPU 0: NVIDIA T4" in said and "driver to 580" in said and "gpu-cu12" in said
     assert "problem model: lost.onnx: No such file" in said

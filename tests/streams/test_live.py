@@ -16,7 +16,7 @@ import psutil
 import pytest
 from paho.mqtt import client as paho
 
-from icfusion.streams.feed import BACKLOG, Feed
+from icfusion.events.feed import BACKLOG, Feeds
 from icfusion_client import AsyncClient, Client, RequestError
 from tests.server.faulty import faulty_server
 from tests.streams.rig import PASSWORD, RtspServer, as_camera_clip, mosquitto
@@ -54,7 +54,7 @@ def test_files_play_in_a_loop_at_full_depth_with_stable_ids_and_zones(clips):
         seen = events(server, "a/b c", 40)
         assert [each["status"] for each in Client(server.url).cameras()] == ["live", "no-source"]
         with pytest.raises(RequestError, match="404"):
-            events(server, "posts", 1)
+            events(server, "unknown", 1)
 
         async def until_the_end():
             async with AsyncClient(server.url) as client, aclosing(client.events("a/b c")) as feed:
@@ -200,12 +200,11 @@ def test_mqtt_and_neither_a_dead_broker_nor_a_stuck_reader_stalls_detection(clip
 
 def test_a_slow_reader_loses_its_oldest_events():
     async def read_late():
-        feed = Feed()
-        with feed.subscription() as inbox:
-            for number in range(1000):
-                feed.publish(str(number))
-            await asyncio.sleep(0)
-            return [inbox.get_nowait() for _ in range(inbox.qsize())]
+        feeds = Feeds()
+        feeds.join("gate", "reader")
+        for number in range(1000):
+            feeds.publish("gate", None, str(number))
+        return await feeds.read("gate", "reader")
 
     assert asyncio.run(read_late()) == [str(number) for number in range(1000 - BACKLOG, 1000)]
 
@@ -223,7 +222,7 @@ def test_a_slow_reader_loses_its_oldest_events():
             '[cameras.a]\nir_source = "x"\nzones.z = [[0, 0], [640, 0], [9, 9]]',
             "zones.z: .* fractions",
         ),
-        ("[cameras.a]\nzones.z = [[0, 0], [1, 0], [1, 1]]", "zones: they need an rgb_source"),
+        ("[cameras.a]\nzones.z = [[0, 0], [1, 0], [0, 1], [0.9, 0.8]]", "zones.z: .* cross"),
         (f'[mqtt]\nurl = "mqtt://a:{PASSWORD}/x@h"', "mqtt.url: expected mqtt"),
     ],
 )

@@ -6,34 +6,37 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from icfusion.cameras.file import Camera
-from icfusion.results import Result
-from icfusion.streams.scene import Scene
+from icfusion.cameras.scene import Scene
+from icfusion.findings import COLUMNS, Findings, Outcome
 
+LABELS = "person", "car"
 RIGHT_HALF = {"yard": [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]}
 
 
 def person(x, score=0.9, label="person", bottom=400):
-    return {"label": label, "class_id": 0, "score": score, "ir_box": None,
-            "box": (x - 15, bottom - 100, x + 15, bottom)}  # fmt: skip
+    return [LABELS.index(label), score, x - 15, bottom - 100, x + 15, bottom]
 
 
-def result(hits, rgb=True):
-    gone = {"status": "missing", "width": None, "height": None}
-    there = {"status": "ok", "width": 1000, "height": 500}
-    return Result(
-        detections=hits, sensors={"rgb": there if rgb else gone, "ir": there}, warnings=[],
-        alignment="assumed", model={"name": "", "id": ""}, timing_ms={},
+def findings(hits, rgb=True):
+    table = np.full((len(hits), COLUMNS), np.nan)
+    table[:, :6] = np.reshape(hits, (-1, 6))
+    return Findings(
+        table, LABELS, threshold=0.5, classes=None, camera_threshold=0.5,
+        statuses={"rgb": "ok" if rgb else "missing", "ir": "ok"},
+        sizes=dict.fromkeys(["rgb", "ir"] if rgb else ["ir"], (1000, 500)),
+        alignment="assumed", drift_check=None, warnings=(), model={"name": "", "id": ""},
+        timing_ms={}, echoed={}, skew_ms=None, delay_ms=0,
     )  # fmt: skip
 
 
 def follow(frames, times=None, **settings):
-    scene = Scene(Camera(rgb_source="x", zones=RIGHT_HALF, **settings))
+    scene = Scene(Camera(zones=RIGHT_HALF, **settings))
     ids, events = [], []
     for number, frame in enumerate(frames):
-        frame = frame if isinstance(frame, Result) else result(frame)
-        hits, news = scene.follow(times[number] if times else number / 5, frame, 0.5)
-        ids.append([hit.track_id for hit in hits])
-        events += [(event.type, event.track_id) for event in news]
+        found = frame if isinstance(frame, Findings) else findings(frame)
+        event = Outcome(found, scene.follow(times[number] if times else number / 5, found)).event()
+        ids.append([hit.track_id for hit in event.detections])
+        events += [(each.type, each.track_id) for each in event.zone_events]
     return ids, events
 
 
@@ -83,10 +86,8 @@ def test_after_an_outage_nobody_inherits_an_id():
 
 @pytest.mark.parametrize("rgb_first", [True, False])
 def test_ids_and_zones_hold_when_only_the_narrower_thermal_view_is_left(rgb_first):
-    in_thermal = person(0) | {"box": (370, 350, 430, 550)}
-    frames = [result([person(700, bottom=275)])] * 3 * rgb_first + [
-        result([in_thermal], False)
-    ] * 20
+    both, in_thermal = findings([person(700, bottom=275)]), [0, 0.9, 370, 350, 430, 550]
+    frames = [both] * 3 * rgb_first + [findings([in_thermal], rgb=False)] * 20
     zoomed = [[0.5, 0, 500], [0, 0.5, 0], [0, 0, 1]]
     ids, events = follow(frames, homography=zoomed, rgb_size=(1000, 500))
     assert ids == [[1]] * len(frames) and events == [("enter", 1)]

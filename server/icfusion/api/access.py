@@ -1,6 +1,7 @@
 """Who may use the server."""
 
 import hmac
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from fastapi import Response
@@ -8,7 +9,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from icfusion.api.problems import problem
-from icfusion.api.settings import Settings, as_address, is_loopback
+from icfusion.serving.settings import Settings, api_key, as_address, is_loopback
 
 STATIC_DOCS = "/docs/static"
 STATIC_PAGE = "/page"
@@ -25,13 +26,14 @@ class Access:
     """With a key, asks for it. Without, keeps out web sites that a local browser has open."""
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app, self._settings = app, settings
-        self._names = {name.lower() for name in (settings.host, *settings.allowed_hosts)}
+        self._app, self._settings, self._key = app, settings, api_key()
+        self._is_ours = lru_cache(maxsize=64)(self._is_our_name)
+        self._names = {name.lower() for name in (settings.host, *settings.allowed_host)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None
         if scope["type"] == "http" and scope["path"] not in _PROBES:
-            headers, key = Headers(scope=scope), self._settings.api_key
+            headers, key = Headers(scope=scope), self._key
             refusal = _check_key(scope["path"], headers, key) if key else self._check_site(headers)
         await (refusal or self._app)(scope, receive, send)
 
@@ -43,7 +45,7 @@ class Access:
             return problem(403, "Origin: other sites may not use a server that has no key")
         return None
 
-    def _is_ours(self, host: str) -> bool:
+    def _is_our_name(self, host: str) -> bool:
         try:
             name = urlsplit(f"//{host}").hostname or ""
         except ValueError:

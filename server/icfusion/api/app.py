@@ -6,9 +6,10 @@ from fastapi_offline import FastAPIOffline
 from icfusion import __version__
 from icfusion.api import problems
 from icfusion.api.access import STATIC_DOCS, Access, is_open
+from icfusion.api.front import Front
 from icfusion.api.request_log import RequestLog
 from icfusion.api.routes import cameras, detect, open_inference, operation, page
-from icfusion.api.service import Service
+from icfusion.serving.settings import api_key
 
 _PROBLEM = {
     "description": "A problem document, whose `detail` names the field and the cause.",
@@ -16,7 +17,7 @@ _PROBLEM = {
 }
 
 
-def create_app(service: Service) -> FastAPI:
+def create_app(front: Front) -> FastAPI:
     app: FastAPI = FastAPIOffline(
         title="icfusion",
         version=__version__,
@@ -27,13 +28,13 @@ def create_app(service: Service) -> FastAPI:
         # These would record URLs, for whatever collector the process happens to have.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.add_middleware(Access, settings=service.settings)
-    app.add_middleware(RequestLog, metrics=service.metrics)
+    app.add_middleware(Access, settings=front.settings)
+    app.add_middleware(RequestLog, tally=front.core.tally)
     problems.answer_errors(app)
     for group in (detect, operation, cameras, open_inference, page):
-        group.add_routes(app, service)
+        group.add_routes(app, front)
 
-    if service.settings.api_key:
+    if api_key():
         document = app.openapi()
         document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         for path, methods in document["paths"].items():

@@ -18,10 +18,10 @@ class BoundedHeaders(HttpToolsProtocol):
         self._await_headers()
 
     def data_received(self, data: bytes | memoryview) -> None:
-        counting = self._in_headers
         super().data_received(data)
-        if counting and self._in_headers:
-            self._header_bytes += len(data)
+        if self._in_headers:
+            # The parser holds an unfinished header. Only a pipelined request's may be overcounted.
+            self._header_bytes += min(len(data), HEADER_BYTES)
             if self._header_bytes > HEADER_BYTES and not self.transport.is_closing():
                 self.send_400_response("The headers are too large.")
         if self.cycle and self.cycle.response_complete:
@@ -36,6 +36,9 @@ class BoundedHeaders(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         self._stop_waiting()
+        size = len(self.url) + sum(len(name) + len(value) + 4 for name, value in self.headers)
+        if size > HEADER_BYTES:
+            raise ValueError("the headers are too large")  # uvicorn answers 400, and closes
         super().on_headers_complete()
 
     def connection_lost(self, exc: Exception | None) -> None:

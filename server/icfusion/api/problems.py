@@ -11,7 +11,14 @@ from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
 from icfusion._values import explain_faults
-from icfusion.errors import BusyError, IcfusionError, InputError, TooLargeError, UnknownCameraError
+from icfusion.errors import (
+    BusyError,
+    IcfusionError,
+    InputError,
+    NoFrameError,
+    TooLargeError,
+    UnknownCameraError,
+)
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +76,8 @@ async def _answer(_: Request, error: Exception) -> Response:
             return problem(413, str(error))
         case UnknownCameraError():
             return problem(404, str(error))
+        case NoFrameError():
+            return problem(409, str(error))
         case InputError():
             return problem(422, str(error))
     log.error("%s", error)

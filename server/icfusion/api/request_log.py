@@ -4,17 +4,15 @@ import logging
 import re
 import secrets
 import time
-from contextvars import ContextVar
 
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from icfusion.api.metrics import Metrics
 from icfusion.api.problems import DETAIL, problem
+from icfusion.serving.logs import request_id
+from icfusion.serving.tally import Tally
 
 log = logging.getLogger(__name__)
-
-request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 _USABLE_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 
@@ -22,8 +20,8 @@ _USABLE_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 class RequestLog:
     """Logs the route and never the URL, where a client may have put its key by mistake."""
 
-    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self._app, self._metrics = app, metrics
+    def __init__(self, app: ASGIApp, tally: Tally) -> None:
+        self._app, self._tally = app, tally
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -51,11 +49,12 @@ class RequestLog:
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         route = getattr(scope.get("route"), "path_format", "other")
-        self._metrics.requests.labels(route, status).inc()
-        fields = {"method": scope["method"], "route": route, "status": status}
-        fields |= {"ms": round(1000 * seconds, 1), "client": (scope.get("client") or [None])[0]}
-        if DETAIL in scope:
-            fields["detail"] = scope[DETAIL]
+        self._tally.count("requests", route, str(status))
         # Probes, scrapers and the live view would drown all else.
-        routine = scope["method"] == "GET" and status < 400
-        log.log(logging.DEBUG if routine else logging.INFO, "request", extra={"fields": fields})
+        level = logging.DEBUG if scope["method"] == "GET" and status < 400 else logging.INFO
+        if log.isEnabledFor(level):
+            fields = {"method": scope["method"], "route": route, "status": status}
+            fields |= {"ms": round(1000 * seconds, 1), "client": (scope.get("client") or [None])[0]}
+            if DETAIL in scope:
+                fields["detail"] = scope[DETAIL]
+            log.log(level, "request", extra={"fields": fields})

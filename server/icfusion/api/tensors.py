@@ -4,10 +4,17 @@ import math
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, Field, NonNegativeInt, SkipValidation, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    SkipValidation,
+    ValidationError,
+)
 
 from icfusion._values import explain
-from icfusion.api.uploads import check_names, from_base64
+from icfusion.api.forms import check_names, from_base64
 from icfusion.errors import InputError, TooLargeError
 from icfusion.frames import FrameInput
 from icfusion.options import Options
@@ -21,10 +28,15 @@ _NUMBERS = {
 }  # fmt: skip
 _UNKNOWN = -1000.0  # JSON has no NaN; no position or temperature is this low
 _MOST_JSON_VALUES = 4_000_000
-_OF_THE_PROTOCOL = ("binary_data_output", "priority", "timeout")
+_OF_THE_PROTOCOL = ("binary_data_output", "content_type", "headers", "priority", "timeout")
 
-Parameters = dict[str, bool | int | float | str]
+Parameters = dict[str, bool | int | float | str | None]
 OutputName = Literal["boxes", "ir_boxes", "scores", "class_ids", "labels", "peak_celsius"]
+
+
+def _null_as(empty: object) -> BeforeValidator:
+    """KServe's and MLServer's clients send null for what they leave out."""
+    return BeforeValidator(lambda given: empty if given is None else given)
 
 
 class Layout(BaseModel):
@@ -54,14 +66,14 @@ class Tensor(BaseModel):
 
 class Wanted(BaseModel):
     name: OutputName
-    parameters: Parameters = {}
+    parameters: Annotated[Parameters, _null_as({})] = {}
 
 
 class Question(BaseModel):
     id: Annotated[str, Field(max_length=200)] | None = None
-    parameters: Parameters = {}
+    parameters: Annotated[dict[str, Any], _null_as({})] = {}
     inputs: Annotated[list[Tensor], Field(max_length=2)]
-    outputs: Annotated[list[Wanted], Field(max_length=len(OUTPUTS))] = []
+    outputs: Annotated[list[Wanted], Field(max_length=len(OUTPUTS)), _null_as([])] = []
 
     def options(self) -> Options:
         ours = {key: value for key, value in self.parameters.items() if key not in _OF_THE_PROTOCOL}
@@ -94,8 +106,9 @@ DOCUMENT = {
 }
 
 
-def read(body: bytes, json_length: str | None) -> tuple[Question, dict[str, FrameInput]]:
+def read(chunks: list[bytes], json_length: str | None) -> tuple[Question, dict[str, FrameInput]]:
     """A body is JSON, followed by the bytes of any binary tensors in their order."""
+    body = b"".join(chunks)
     if json_length is not None and not (json_length.isdecimal() and len(json_length) < 10):
         raise InputError(JSON_LENGTH, "expected a number of bytes")
     position = len(body) if json_length is None else int(json_length)

@@ -1,6 +1,8 @@
 """The cameras file: each camera's profile, sources and zones, and the broker for their events."""
 
 import tomllib
+from collections.abc import Mapping, Sequence
+from itertools import combinations, pairwise
 from pathlib import Path
 from typing import Annotated, Self
 from urllib.parse import urlsplit
@@ -19,9 +21,23 @@ from icfusion.options import Name
 Polygon = tuple[tuple[float, float], ...]
 
 
+def _cross(one: Polygon, other: Polygon) -> bool:
+    """Whether two sides cross. Touching is no crossing."""
+
+    def separates(side: Polygon, ends: Polygon) -> bool:
+        (x1, y1), (x2, y2) = side
+        first, second = ((x2 - x1) * (y - y1) - (y2 - y1) * (x - x1) for x, y in ends)
+        return first * second < 0
+
+    return separates(one, other) and separates(other, one)
+
+
 def _in_the_frame(corners: Polygon) -> Polygon:
     if not all(0 <= value <= 1 for corner in corners for value in corner):
         raise ValueError("expected [x, y] corners as fractions of the frame, from 0 to 1")
+    sides = list(pairwise((*corners, *corners[:1])))
+    if any(_cross(*two) for two in combinations(sides, 2)):
+        raise ValueError("its sides cross. Give the corners in order around the area")
     if len(corners) < 3 or cv2.contourArea(np.array(corners, np.float32)) < 1e-6:
         raise ValueError("expected three corners or more, in order around an area")
     return corners
@@ -60,6 +76,11 @@ class Camera(Profile):
         default_factory=dict
     )
 
+    @classmethod
+    def of(cls, profile: Profile) -> Camera:
+        """For frames that a caller hands over, so without any sources."""
+        return cls(**{key: value for key, value in profile if not key.endswith("_source")})
+
     @property
     def sources(self) -> dict[Sensor, SecretStr]:
         given: dict[Sensor, SecretStr | None] = {"rgb": self.rgb_source, "ir": self.ir_source}
@@ -67,8 +88,6 @@ class Camera(Profile):
 
     @model_validator(mode="after")
     def _zones_can_be_watched(self) -> Self:
-        if self.zones and not self.sources:
-            raise ValueError("zones: they need an rgb_source or an ir_source")
         if self.zones and (self.homography or self.rgb_crop) and not self.rgb_size:
             raise ValueError("zones: they need rgb_size, to hold when the RGB stream is down")
         return self
@@ -87,6 +106,17 @@ class CamerasFile(Value):
     @property
     def live(self) -> dict[str, Camera]:
         return {name: camera for name, camera in self.cameras.items() if camera.sources}
+
+
+def unknown_class(profile: Profile, labels: Sequence[str]) -> str | None:
+    unknown = [name for name in profile.classes or () if name not in labels]
+    return f"{unknown[0]!r} is not one of {', '.join(labels)}" if unknown else None
+
+
+def check_classes(cameras: Mapping[str, Camera], labels: Sequence[str]) -> None:
+    for name, camera in cameras.items():
+        if problem := unknown_class(camera, labels):
+            raise ConfigError(f"cameras.{name}.classes: {problem}")
 
 
 def parse_cameras_file(text: str, origin: Path) -> CamerasFile:

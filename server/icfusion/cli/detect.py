@@ -2,8 +2,9 @@
 
 import json
 import sys
+from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -13,10 +14,9 @@ from typer import Argument, Exit, Option
 
 from icfusion.cli import options
 from icfusion.cli.inputs import Item, open_inputs
-from icfusion.detector import Detector, Job
+from icfusion.detector import Detector
 from icfusion.drawing import draw
 from icfusion.errors import InputError
-from icfusion.frames.memory import Memories
 from icfusion.frames.palettes import Palette
 from icfusion.frames.profile import Align
 from icfusion.frames.temperature import Unit
@@ -24,6 +24,7 @@ from icfusion.options import Options
 from icfusion.results import Result
 
 _ABSENT = Path("-")
+_PAIRS_AHEAD = 2
 
 
 def detect(
@@ -66,12 +67,14 @@ def detect(
             options.load(model, backend, precision, device, labels), cameras=profiles
         )
         profile = detector.profile_for(asked)
-        jobs = _prepared_ahead(detector, inputs.items, asked)
-        for item, job in tqdm(jobs, total=inputs.count, unit="pair", disable=inputs.single or None):
+        answers = _submitted_ahead(detector, inputs.items, asked)
+        for item, answer in tqdm(
+            answers, total=inputs.count, unit="pair", disable=inputs.single or None
+        ):
             try:
                 if item.fault:
                     raise item.fault
-                [result] = detector.run([job.result()])
+                result = answer.result()
             except InputError as error:
                 if inputs.single:
                     raise
@@ -87,27 +90,25 @@ def detect(
         raise Exit(1)
 
 
-def _prepared_ahead(
+def _submitted_ahead(
     detector: Detector, items: Iterable[Item], asked: Options
-) -> Iterator[tuple[Item, Future[Job]]]:
-    """Decodes the next pair while the network runs on this one."""
-    with ThreadPoolExecutor(1) as pool:
-        waiting, memories = [], Memories()
-        try:
-            for item in items:
-                stamp = {"frame_id": item.name}
-                if item.time is not None:  # a video is one camera's, so it keeps state over time
-                    stamp |= {"captured_at": f"{item.time:.4f}", "camera": asked.camera or "video"}
-                own = asked.model_copy(update=stamp)
-                waiting.append(
-                    (item, pool.submit(detector.prepare, item.rgb, item.ir, own, memories))
-                )
-                if len(waiting) > 1:
-                    yield waiting.pop(0)
-        except InputError:  # a video that breaks off keeps what came before
-            yield from waiting
-            raise
+) -> Iterator[tuple[Item, Future[Result]]]:
+    """Decodes the next pairs while the network runs on this one."""
+    waiting: deque[tuple[Item, Future[Result]]] = deque()
+    try:
+        for item in items:
+            stamp = {"frame_id": item.name}
+            if item.time is not None:  # a video is one camera's, so it keeps state over time
+                stamp |= {"captured_at": f"{item.time:.4f}", "camera": asked.camera or "video"}
+            waiting.append(
+                (item, detector.submit(item.rgb, item.ir, asked.model_copy(update=stamp)))
+            )
+            if len(waiting) > _PAIRS_AHEAD:
+                yield waiting.popleft()
+    except InputError:  # a video that breaks off keeps what came before
         yield from waiting
+        raise
+    yield from waiting
 
 
 def _report(result: Result, item: Item, as_json: bool) -> None:

@@ -1,34 +1,32 @@
 """Options that several commands share."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
+from icfusion._extras import needing as needing
 from icfusion.cameras.file import read_cameras_file
 from icfusion.errors import ConfigError
 from icfusion.frames import Profile
 from icfusion.runtime import engine
 from icfusion.runtime.loading import LoadedModel, load_model
 from icfusion.runtime.model_file import is_checkpoint
+from icfusion.serving.settings import Settings
 
-Model = Annotated[
-    Path | None, Option(envvar="ICFUSION_MODEL", help="A model file. By default, the starter.")
-]
-Backend = Annotated[engine.Backend, Option(envvar="ICFUSION_BACKEND", help="What runs the model.")]
-Precision = Annotated[
-    engine.Precision, Option(envvar="ICFUSION_PRECISION", help="By default, the fastest sound one.")
-]
-Labels = Annotated[
-    str | None, Option(envvar="ICFUSION_LABELS", help="Class names in order, separated by commas.")
-]
-Device = Annotated[str | None, Option(envvar="ICFUSION_DEVICE", help="cpu, cuda or cuda:N.")]
-Cameras = Annotated[
-    Path | None, Option(envvar="ICFUSION_CAMERAS", help="The cameras file, in TOML.")
-]
+
+def _setting(name: str) -> Any:
+    """For the commands that share one of the server's settings."""
+    return Option(envvar=f"ICFUSION_{name.upper()}", help=Settings.model_fields[name].description)
+
+
+Model = Annotated[Path | None, _setting("model")]
+Backend = Annotated[engine.Backend, _setting("backend")]
+Precision = Annotated[engine.Precision, _setting("precision")]
+Labels = Annotated[str | None, _setting("labels")]
+Device = Annotated[str | None, _setting("device")]
+Cameras = Annotated[Path | None, _setting("cameras")]
 Camera = Annotated[str | None, Option(help="The camera's name in the cameras file.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Ignore = Annotated[str | None, Option(help="Classes to drop from the data, separated by commas.")]
@@ -73,14 +71,3 @@ def profile_of(cameras: Path | None, camera: str | None) -> Profile:
     if camera not in profiles:
         raise ConfigError(f"{cameras} has no camera {camera!r}")
     return profiles[camera]
-
-
-@contextmanager
-def needing(extra: str) -> Iterator[None]:
-    """For the imports of a command that the plain install cannot run."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise ConfigError(
-            f"this needs {error.name}. Install icfusion with its `{extra}` extra"
-        ) from error

@@ -5,9 +5,9 @@ from typing import Any
 
 import httpx
 
-from icfusion.api.settings import api_key
 from icfusion.errors import BackendError, InputError
 from icfusion.results import Result
+from icfusion.serving.settings import api_key
 
 
 class Remote:

@@ -1,6 +1,8 @@
 """Thermal values of any depth to the 8 bits that the network takes."""
 
 import math
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -13,6 +15,7 @@ _NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 _SAMPLES = 12_000
 TELEMETRY_ROWS = 3
 _LARGEST_OUTLIER = 15.0  # per cent of the frame
+_STEPS = 30  # at which the search for an outlier's edge looks
 _LEAST_SPAN_IN_NOISE = 48
 
 
@@ -46,10 +49,10 @@ class Thermal:
     def levels(self, percentiles: tuple[float, float]) -> Levels:
         """The two percentiles, short of any fire or sky that lies far beyond the scene."""
         bottom, top = percentiles
-        dark = self._at(np.linspace(_LARGEST_OUTLIER, bottom, 30))
-        bright = self._at(np.linspace(100 - _LARGEST_OUTLIER, top, 30))
+        dark = self._between(_LARGEST_OUTLIER, bottom)
+        bright = self._between(100 - _LARGEST_OUTLIER, top)
         high = _before_gap(bright, dark[0])
-        low = -_before_gap(-dark, -high)
+        low = -_before_gap([-value for value in dark], -high)
         if (low, high) != (dark[-1], bright[-1]):
             # Before a plain wall the outlier is the person, and what is left is only noise.
             values, smooth = self.values[self._grid], self._smooth[self._grid]
@@ -67,24 +70,41 @@ class Thermal:
         A dead pixel is a whole scale beyond every neighbour, or stuck at the type's limit.
         Two hot pixels side by side are a far person or a hot spot.
         """
-        values, span = self.values, levels.high - levels.low
+        sound, span = self.values, levels.high - levels.low
+        # Most frames have no pixel that far from its neighbours' median, and need no search.
+        if cv2.norm(sound, self._smooth, cv2.NORM_INF) > int(span):
+            sound = cv2.copyTo(self._smooth, self._dead(span).view(np.uint8), sound.copy())
+        last = len(sound) - 1
+        for rows, inner in (
+            (range(TELEMETRY_ROWS), TELEMETRY_ROWS),
+            (range(last, last - TELEMETRY_ROWS, -1), last - TELEMETRY_ROWS),
+        ):
+            for row in rows:
+                if cv2.norm(sound[row], sound[inner], cv2.NORM_L1) > span * sound.shape[1]:
+                    sound = sound.copy() if sound is self.values else sound
+                    sound[row] = sound[inner]
+        return sound
+
+    def _dead(self, span: float) -> NDArray[np.bool]:
+        values = self.values
         above = cv2.subtract(values, cv2.dilate(values, _NEIGHBOURS))
         below = cv2.subtract(cv2.erode(values, _NEIGHBOURS), values)
-        dead = cv2.max(above, below) > values.dtype.type(span)
+        dead: NDArray[np.bool] = cv2.max(above, below) > values.dtype.type(span)
         if values.dtype == np.uint16:
             dead |= ((values == 0) | (values == 0xFFFF)) & (
                 cv2.absdiff(values, self._smooth) > int(span)
             )
-        sound = cv2.copyTo(self._smooth, dead.view(np.uint8), values.copy())
-        for edge in (sound, sound[::-1]):
-            rows, inner = edge[:TELEMETRY_ROWS], edge[TELEMETRY_ROWS]
-            foreign = np.abs(rows.astype(np.float32) - inner).mean(axis=1) > span
-            rows[foreign] = inner
-        return sound
+        return dead
 
-    def _at(self, percentiles: NDArray[np.floating]) -> NDArray[np.float64]:
-        places = (percentiles / 100 * (len(self._sorted) - 1)).round().astype(int)
-        return np.asarray(self._sorted[places], np.float64)
+    def _between(self, first: float, last: float) -> list[float]:
+        """The values at even steps from one percentile to another."""
+        values: list[float] = self._sorted[_places(first, last, len(self._sorted))].tolist()
+        return values
+
+
+@lru_cache(maxsize=64)
+def _places(first: float, last: float, count: int) -> NDArray[np.intp]:
+    return (np.linspace(first, last, _STEPS) / 100 * (count - 1)).round().astype(np.intp)
 
 
 def to_8_bits(values: Pixels, low: float, high: float) -> Picture:
@@ -104,12 +124,12 @@ def _without_padding(rising: NDArray[np.float32]) -> NDArray[np.float32]:
     return rest if 0 < 2 * (high - low) < low - rising[0] else rising
 
 
-def _before_gap(rising: NDArray[np.float64], floor: float) -> float:
+def _before_gap(rising: list[float], floor: float) -> float:
     """The last of `rising`, or the last before one step more than doubles the way from `floor`."""
-    spans = rising[:-1] - floor
-    gaps = np.flatnonzero((np.diff(rising) > spans) & (spans > 0))
-    # The value next to the gap may be the outlier's blurred edge.
-    return float(rising[max(gaps[0] - 1, 0)] if len(gaps) else rising[-1])
+    for place, (value, following) in enumerate(pairwise(rising)):
+        if following - value > value - floor > 0:
+            return rising[max(place - 1, 0)]  # `value` itself may be the outlier's blurred edge
+    return rising[-1]
 
 
 def _in_opencv_type(pixels: Pixels) -> Pixels:

@@ -1,6 +1,5 @@
 """One sensor's whole frame as an 8-bit picture, for people to look at and for calibration."""
 
-from icfusion.frames.budget import room_for
 from icfusion.frames.decode import FrameInput, Picture, open_frame
 from icfusion.frames.names import Sensor
 from icfusion.frames.prepare import prepare
@@ -16,7 +15,6 @@ def picture_of(
     height = min(max(1, round(width * frame.size[1] / frame.size[0])), 4 * width)
     spec = InputSpec.model_construct(width=width, height=height, optional_sensors=("rgb", "ir"))
     tones = Profile(palette=profile.palette, range=profile.range) if profile else Profile()
-    with room_for(frame):
-        if sensor == "rgb":
-            return prepare(frame, None, spec).rgb
-        return prepare(None, frame, spec, tones).ir
+    if sensor == "rgb":
+        return prepare(frame, None, spec).rgb
+    return prepare(None, frame, spec, tones).ir

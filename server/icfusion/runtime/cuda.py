@@ -3,7 +3,7 @@
 import ctypes
 import math
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,9 @@ from cuda.bindings import runtime as cudart
 from numpy.typing import DTypeLike
 
 from icfusion.errors import BackendError
+from icfusion.runtime.drivers import driver_remedy
+
+_A_MAJOR_VERSION = 1000  # CUDA writes 12.4 as 12040
 
 
 def _call(function: Callable[..., tuple[Any, ...]], *arguments: Any) -> Any:
@@ -24,10 +27,20 @@ def gpu_count() -> int:
     try:
         return int(_call(cudart.cudaGetDeviceCount))
     except (BackendError, RuntimeError) as error:
-        raise BackendError(
-            f"no working NVIDIA GPU ({error}). Check the driver with nvidia-smi, and "
-            "start a container with --gpus all"
-        ) from error
+        raise BackendError(f"no working NVIDIA GPU ({error}). {_remedy()}") from error
+
+
+def _remedy() -> str:
+    driver = 0
+    with suppress(BackendError, RuntimeError):
+        driver = _call(cudart.cudaDriverGetVersion) // _A_MAJOR_VERSION
+    needed = cudart.CUDART_VERSION // _A_MAJOR_VERSION
+    if 0 < driver < needed:
+        return (
+            f"NVIDIA's driver is for CUDA {driver}, and this install is for CUDA {needed}. "
+            f"{driver_remedy(needed, driver)}"
+        )
+    return "Check the driver with nvidia-smi, and start a container with --gpus all"
 
 
 class Gpu:

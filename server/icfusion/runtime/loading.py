@@ -123,9 +123,14 @@ def every_device(backend: Backend, devices: str | None) -> list[str | None]:
         return ["cuda:0"]  # loading on it will say all that is missing
 
 
+def wants_gpu(backend: Backend, devices: str | None) -> bool:
+    if devices:
+        return "cpu" not in devices.lower()
+    return _BACKENDS[backend].on_gpu if backend in _BACKENDS else is_gpu_install()
+
+
 def _default_device(backend: Backend) -> str:
-    wants_gpu = is_gpu_install() if backend == "auto" else _BACKENDS[backend].on_gpu
-    return "cuda" if wants_gpu else "cpu"
+    return "cuda" if wants_gpu(backend, None) else "cpu"
 
 
 def parse_device(device: str) -> str:

@@ -2,6 +2,7 @@
 
 import onnxruntime as ort
 
+from icfusion._cores import usable_cores
 from icfusion.errors import BackendError
 from icfusion.runtime.engine import INPUTS, Choice, Frames, Outputs
 from icfusion.runtime.half import to_fp16
@@ -27,6 +28,7 @@ class OnnxRuntimeEngine:
 
 def _cpu_session(content: bytes) -> ort.InferenceSession:
     options = ort.SessionOptions()
+    options.intra_op_num_threads = usable_cores()
     # Threads that spin between runs take the cores that decoding needs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     return ort.InferenceSession(content, options, providers=["CPUExecutionProvider"])

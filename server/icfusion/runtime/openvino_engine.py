@@ -14,6 +14,7 @@ from xml.etree import ElementTree
 import numpy as np
 import openvino as ov
 
+from icfusion._cores import usable_cores
 from icfusion.errors import BackendError
 from icfusion.runtime.engine import INPUTS, OUTPUTS, Choice, Frames, Outputs
 from icfusion.runtime.model_file import ModelFile
@@ -41,6 +42,8 @@ class _Compiled:
             # Pinned threads of two servers on one machine would all sit on the same cores.
             "ENABLE_CPU_PINNING": False,
         }
+        if usable_cores() < (os.process_cpu_count() or 1):  # OpenVINO sees no container's limit
+            settings["INFERENCE_NUM_THREADS"] = usable_cores()
         compiled = ov.Core().compile_model(graph, "CPU", settings)
         self._idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
         for _ in range(lanes):
@@ -70,7 +73,7 @@ class OpenVinoEngine:
         reduced = choice.precision != "fp32" and has_bf16()
         if reduced:
             graph = _keeping_fp32(core, graph, {*model.metadata.fp32_nodes, *OUTPUTS})
-        cores = os.cpu_count() or 1
+        cores = usable_cores()
         self.callers = min(cores, max(2, cores // _CORES_A_LANE))
         self._alone = self._together = _Compiled(graph, reduced, 1)
         self._compile_lanes = partial(_Compiled, graph, reduced, self.callers)

@@ -58,7 +58,9 @@ class TensorRtEngine:
             "boxes": Buffer((most, *probe.boxes.shape[1:]), np.float32, cleanup),
         }
         # A graph refers to its context's memory and shapes, so each keeps a context to itself.
-        self._contexts = [self._engine.create_execution_context() for _ in BATCH_SIZES]
+        # By default each would reserve the memory of the largest batch.
+        as_needed = trt.ExecutionContextAllocationStrategy.ON_PROFILE_CHANGE
+        self._contexts = [self._engine.create_execution_context(as_needed) for _ in BATCH_SIZES]
         self._launches = {size: self._record(index, size) for index, size in enumerate(BATCH_SIZES)}
         self._computing = threading.Lock()
         self._docks: SimpleQueue[_Dock] = SimpleQueue()

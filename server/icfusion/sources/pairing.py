@@ -53,6 +53,11 @@ class Pairing[T]:
         self._first = math.inf
         self._taken = -math.inf
 
+    @property
+    def period(self) -> float:
+        """The slower stream's."""
+        return max(stream.period for stream in self._streams.values())
+
     def add(self, sensor: Sensor, time: float, frame: T) -> None:
         stream = self._streams[sensor]
         time -= max(0.0, self._delay_s if sensor == "ir" else -self._delay_s)

@@ -1,71 +1,47 @@
-"""The cameras file's cameras, and the events of those that the server watches."""
+"""The cameras file's cameras, and their results as they come."""
 
-import asyncio
 from collections.abc import AsyncIterator
-from weakref import WeakKeyDictionary
+from typing import Annotated
 
-from fastapi import FastAPI, HTTPException, Response
-from fastapi.sse import EventSourceResponse
-from pydantic import BaseModel
+from fastapi import Depends, FastAPI
+from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from icfusion.api.pictures import Pictures, pictures_of
-from icfusion.api.service import Service
-from icfusion.streams import CameraState, Event, Feed, Sighting
+from icfusion.api.front import Front
+from icfusion.pictures import LiveView
+from icfusion.serving.site_report import SiteReport
+from icfusion.serving.tasks import start_task
 
-_PING_EVERY_S = 5.0
-_EVENTS = {"content": {"text/event-stream": {"schema": {"type": "string"}}}}
-
-
-class CameraList(BaseModel):
-    cameras: list[CameraState]
+_RECONNECT_AFTER_MS = 1000
 
 
-class LiveView(BaseModel):
-    result: Event
-    pictures: Pictures
-
-
-def add_routes(app: FastAPI, service: Service) -> None:
-    site = service.site
-    # However many people watch, a pair is drawn once.
-    drawn: WeakKeyDictionary[Sighting, asyncio.Future[Pictures]] = WeakKeyDictionary()
+def add_routes(app: FastAPI, front: Front) -> None:
+    site = front.site
 
     @app.get("/cameras")
-    async def cameras() -> CameraList:
+    async def cameras() -> SiteReport:
         """Each camera's state."""
-        return CameraList(cameras=site.states())
+        return await site.report()
 
-    @app.get("/cameras/{name:path}/events", response_class=Response, responses={200: _EVENTS})
-    async def events(name: str) -> Response:
+    async def reader_of(name: str) -> AsyncIterator[str]:
+        reader = await site.join_feed(name)
+        try:
+            yield reader
+        finally:
+            start_task(site.leave_feed(name, reader))
+
+    @app.get("/cameras/{name:path}/events", response_class=EventSourceResponse)
+    async def events(
+        name: str, reader: Annotated[str, Depends(reader_of)]
+    ) -> AsyncIterator[ServerSentEvent]:
         """Server-sent events: for each pair, a `/detect` answer with tracks and zones."""
-        feed = site.camera(name).feed
-        feed.check_room()
-        headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-        return EventSourceResponse(_messages(feed), headers=headers)
+        yield ServerSentEvent(retry=_RECONNECT_AFTER_MS)
+        while (texts := await site.read_feed(name, reader)) is not None:
+            for text in texts:
+                yield ServerSentEvent(raw_data=text)
+            if not texts:  # so that a silent camera does not look like a lost connection
+                yield ServerSentEvent(comment="ping")
 
     @app.get("/cameras/{name:path}/view")
     async def live_view(name: str) -> LiveView:
         """The newest event, with pictures of its frames."""
-        camera = site.camera(name)
-        if (sighting := camera.latest) is None:
-            raise HTTPException(409, "camera: it has no usable frame now")
-        if sighting not in drawn:
-            drawn[sighting] = asyncio.get_running_loop().run_in_executor(
-                None, pictures_of, sighting.rgb, sighting.ir, camera.settings
-            )
-        return LiveView(result=sighting.event, pictures=await asyncio.shield(drawn[sighting]))
-
-
-async def _messages(feed: Feed) -> AsyncIterator[str]:
-    with feed.subscription() as inbox:
-        yield "retry: 1000\n\n"
-        while True:
-            try:
-                async with asyncio.timeout(_PING_EVERY_S):
-                    event = await inbox.get()
-            except TimeoutError:
-                yield ": ping\n\n"  # so that a silent camera does not look like a lost connection
-                continue
-            if event is None:
-                return
-            yield f"data: {event}\n\n"
+        return await site.view(name)

@@ -1,16 +1,25 @@
 """A frame pair in, boxes out."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
+from urllib.parse import parse_qsl
 
 from fastapi import FastAPI, Query, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import Field
 
-from icfusion.api.pictures import Pictures, View, pictures_of
-from icfusion.api.service import Service
-from icfusion.api.uploads import REQUEST_BODY, frames_in
-from icfusion.detector import Detector, Job
+from icfusion.api.forms import REQUEST_BODY, frames_in
+from icfusion.api.front import Front
+from icfusion.api.uploads import Body
+from icfusion.frames.budget import DECODED_BYTES, working_bytes
+from icfusion.frames.prepare import opened
 from icfusion.options import Options
+from icfusion.pictures import View, pictures_of
 from icfusion.results import Result
+from icfusion.serving import pipeline
+from icfusion.serving.ledger import Account
+
+_DOCUMENT = {"requestBody": REQUEST_BODY}
 
 
 class RequestOptions(Options):
@@ -19,28 +28,57 @@ class RequestOptions(Options):
     )
 
 
-def add_routes(app: FastAPI, service: Service) -> None:
-    @app.post("/detect", response_model=Result, openapi_extra={"requestBody": REQUEST_BODY})
+class _DirectRoute(APIRoute):
+    """Reads the options itself. FastAPI's general way takes ten times as long."""
+
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        async def handle(request: Request) -> Any:
+            return await self.endpoint(request, _options_of(request))
+
+        return handle
+
+
+def _options_of(request: Request) -> RequestOptions:
+    query = parse_qsl(
+        request.scope["query_string"].decode(errors="replace"), keep_blank_values=True
+    )
+    given: dict[str, object] = dict(query)
+    if "classes" in given:
+        given["classes"] = [value for name, value in query if name == "classes"]
+    return RequestOptions.parse(given)
+
+
+def add_routes(app: FastAPI, front: Front) -> None:
+    core = front.core
+
+    async def pair_in(body: Body, request: Request, options: Options) -> pipeline.Pair:
+        content_type = request.headers.get("content-type", "")
+        rgb, ir = await core.compute(body.is_small, frames_in, body.chunks, content_type)
+        return pipeline.Pair(rgb, ir, options, small=body.is_small)
+
     async def detect(request: Request, options: Annotated[RequestOptions, Query()]) -> Response:
         """Find the objects in a frame pair."""
-        content_type = request.headers.get("content-type", "")
+        async with front.admitted(request, options.deadline_ms) as body:
+            outcome = await pipeline.detect(core, await pair_in(body, request, options))
+        return Response(outcome.result().model_dump_json(), media_type="application/json")
 
-        def prepare(detector: Detector, body: list[bytes]) -> Job:
-            return detector.prepare(*frames_in(body, content_type), options, service.memories)
+    app.router.add_api_route(
+        "/detect",
+        detect,
+        methods=["POST"],
+        response_model=Result,
+        openapi_extra=_DOCUMENT,
+        route_class_override=_DirectRoute,
+    )
 
-        result = await service.detect(request, prepare, options.deadline_ms)
-        return Response(result.model_dump_json(), media_type="application/json")
-
-    @app.post("/view", openapi_extra={"requestBody": REQUEST_BODY})
+    @app.post("/view", openapi_extra=_DOCUMENT)
     async def view(request: Request, options: Annotated[RequestOptions, Query()]) -> View:
         """As `/detect`, with pictures that a browser can show. It leaves a camera's state alone."""
-        content_type = request.headers.get("content-type", "")
-        made: list[Pictures] = []
-
-        def prepare(detector: Detector, body: list[bytes]) -> Job:
-            rgb, ir = frames_in(body, content_type)
-            made.append(pictures_of(rgb, ir, detector.profile_for(options), overlay=True))
-            return detector.prepare(rgb, ir, options)
-
-        result = await service.detect(request, prepare, options.deadline_ms)
-        return View(result=result, pictures=made[0])
+        async with front.admitted(request, options.deadline_ms) as body:
+            pair = (await pair_in(body, request, options))._replace(origin="trial")
+            outcome = await pipeline.detect(core, pair)
+            size = working_bytes(opened(pair.rgb, "rgb"), opened(pair.ir, "ir"))
+            async with core.ledger.holding(Account.DECODED_BYTES, size, DECODED_BYTES):
+                profile = core.snapshot.profile_for(options)
+                pictures = await core.compute(False, pictures_of, pair.rgb, pair.ir, profile, True)
+        return View(result=outcome.result(), pictures=pictures)

@@ -5,8 +5,9 @@ from pydantic import BaseModel
 
 from icfusion import __version__
 from icfusion.api import tensors
-from icfusion.api.service import Service
-from icfusion.detector import Detector, Job
+from icfusion.api.front import Front
+from icfusion.serving import pipeline
+from icfusion.serving.model_info import ModelInfo
 
 _ANY_MODEL = "icfusion"
 _VERSION = "1"
@@ -26,14 +27,14 @@ class ModelMetadata(BaseModel):
     outputs: list[tensors.Layout] = tensors.OUTPUTS
 
 
-def add_routes(app: FastAPI, service: Service) -> None:
-    def detector_for(request: Request) -> Detector:
-        detector, path = service.ready().detector, request.path_params
-        if path["name"] not in (_ANY_MODEL, detector.model.description.name):
+def add_routes(app: FastAPI, front: Front) -> None:
+    def model_for(request: Request) -> ModelInfo:
+        model, path = front.core.snapshot.ready(), request.path_params
+        if path["name"] not in (_ANY_MODEL, model.name):
             raise HTTPException(404, f"model: unknown. The one that is served is `{_ANY_MODEL}`")
         if path.get("version", _VERSION) != _VERSION:
             raise HTTPException(404, f"version: unknown. The only one is {_VERSION}")
-        return detector
+        return model
 
     @app.get("/v2")
     async def server_metadata() -> ServerMetadata:
@@ -41,24 +42,24 @@ def add_routes(app: FastAPI, service: Service) -> None:
 
     @app.get("/v2/health/live")
     async def server_live() -> dict[str, bool]:
-        service.check_live()
+        front.core.snapshot.check_live()
         return {"live": True}
 
     @app.get("/v2/health/ready")
     async def server_ready() -> dict[str, bool]:
-        service.ready()
+        front.core.snapshot.ready()
         return {"ready": True}
 
     # The document leaves out the twins with a version, which add nothing.
     @app.get("/v2/models/{name}")
     @app.get("/v2/models/{name}/versions/{version}", include_in_schema=False)
     async def model_metadata(request: Request, name: str) -> ModelMetadata:
-        return ModelMetadata(name=name, platform=detector_for(request).model.choice.backend)
+        return ModelMetadata(name=name, platform=model_for(request).backend)
 
     @app.get("/v2/models/{name}/ready")
     @app.get("/v2/models/{name}/versions/{version}/ready", include_in_schema=False)
     async def model_ready(request: Request, name: str) -> dict[str, str | bool]:
-        detector_for(request)
+        model_for(request)
         return {"name": name, "ready": True}
 
     @app.post(
@@ -67,18 +68,18 @@ def add_routes(app: FastAPI, service: Service) -> None:
     @app.post("/v2/models/{name}/versions/{version}/infer", include_in_schema=False)
     async def infer(request: Request, name: str) -> Response:
         """As `/detect`, with its options as `parameters`. Tensors may be JSON or binary."""
-        detector_for(request)
+        model_for(request)
         json_length = request.headers.get(tensors.JSON_LENGTH)
-        asked: list[tensors.Question] = []
-
-        def prepare(detector: Detector, body: list[bytes]) -> Job:
-            question, frames = tensors.read(b"".join(body), json_length)
-            asked.append(question)
-            rgb, ir = frames.get("rgb"), frames.get("ir")
-            return detector.prepare(rgb, ir, question.options(), service.memories)
-
-        result = await service.detect(request, prepare)
-        head, tail = tensors.write(result, asked[0], name, _VERSION)
+        async with front.admitted(request) as body:
+            small = body.is_small and json_length is not None  # numbers in JSON are slow to read
+            question, frames = await front.core.compute(
+                small, tensors.read, body.chunks, json_length
+            )
+            pair = pipeline.Pair(
+                frames.get("rgb"), frames.get("ir"), question.options(), small=small
+            )
+            outcome = await pipeline.detect(front.core, pair)
+        head, tail = tensors.write(outcome.result(), question, name, _VERSION)
         if tail is None:
             return Response(head, media_type="application/json")
         headers = {tensors.JSON_LENGTH: str(len(head))}

@@ -9,7 +9,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from icfusion.api.access import STATIC_PAGE
-from icfusion.api.service import Service
+from icfusion.api.front import Front
 from icfusion.sample import sample_files
 
 _FOLDER = Path(__file__).parents[1] / "page"
@@ -20,7 +20,7 @@ _HEADERS = {
 _samples = cache(sample_files)
 
 
-def add_routes(app: FastAPI, _: Service) -> None:
+def add_routes(app: FastAPI, _: Front) -> None:
     @app.get("/", include_in_schema=False)
     async def home() -> Response:
         return FileResponse(_FOLDER / "index.html", headers=_HEADERS)

@@ -1,0 +1,69 @@
+"""What the routes share: the rest of the server, and the admission of work."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+from fastapi import HTTPException, Request
+
+from icfusion.api.uploads import Body, Uploads
+from icfusion.errors import BusyError
+from icfusion.serving.core import Core
+from icfusion.serving.ledger import Account
+from icfusion.serving.settings import Settings
+from icfusion.serving.tasks import start_task
+
+if TYPE_CHECKING:  # a worker has only proxies of these, and need not load their libraries
+    from icfusion.serving.service import Service
+    from icfusion.serving.site import Site
+
+
+class Front:
+    def __init__(self, settings: Settings, core: Core, site: Site, service: Service) -> None:
+        self.settings, self.core, self.site, self.service = settings, core, site, service
+        self._uploads = Uploads(core.ledger)
+
+    @asynccontextmanager
+    async def admitted(
+        self, request: Request, deadline_ms: float | None = None
+    ) -> AsyncIterator[Body]:
+        """A request's body. The block is cancelled at the deadline, or if the client hangs up."""
+        ledger, deadline_s = self.core.ledger, self.settings.deadline
+        if deadline_ms is not None:
+            deadline_s = min(deadline_s, deadline_ms / 1000)
+        self._check_room(ledger.total(Account.REQUESTS), deadline_s)
+        body = await self._uploads.read(request)
+        # Only now does it take a place, so that slow uploads cannot fill the queue. It adds
+        # before it looks, so that two workers cannot both get the last one.
+        ledger.add(Account.REQUESTS, 1)
+        hanging_up = None
+        try:
+            self._check_room(ledger.total(Account.REQUESTS) - 1, deadline_s)
+            async with asyncio.timeout(deadline_s) as limit:
+                hanging_up = start_task(_expire_on_hang_up(request, limit))
+                yield body
+        except TimeoutError:
+            if hanging_up and hanging_up.done():
+                raise HTTPException(400, "the client hung up") from None
+            if deadline_s < self.settings.deadline:
+                raise HTTPException(408, "deadline_ms: no answer in that time") from None
+            raise BusyError(f"no answer within the deadline of {deadline_s:g} s") from None
+        finally:
+            if hanging_up:
+                hanging_up.cancel()
+            ledger.add(Account.REQUESTS, -1)
+            self._uploads.release(body)
+
+    def _check_room(self, ahead: int, deadline_s: float) -> None:
+        self.core.snapshot.ready()
+        if ahead >= self.settings.max_queue:
+            raise BusyError("the queue is full")
+        if ahead * self.core.ledger.total(Account.ENGINE_MICROSECONDS) > 1e6 * deadline_s:
+            raise BusyError(f"the queue is longer than the deadline of {deadline_s:g} s")
+
+
+async def _expire_on_hang_up(request: Request, limit: asyncio.Timeout) -> None:
+    await request.receive()  # the body has been read, so this can only say that the client has gone
+    if not limit.expired():
+        limit.reschedule(0)

@@ -1,0 +1,26 @@
+"""What `GET /cameras` says of a camera."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from icfusion.cameras.file import Polygon
+from icfusion.frames.measure import Status
+from icfusion.frames.names import Sensor
+from icfusion.sources.state import SourceState
+
+CameraStatus = Literal["no-source", "connecting", "live", "degraded", "failing", "offline"]
+
+
+class CameraReport(BaseModel):
+    name: str
+    status: CameraStatus = "no-source"
+    error: str | None = None
+    pairs: int = 0
+    fps: float = 0.0
+    delay_ms: float | None = None
+    skew_ms: float | None = None
+    sensors: dict[Sensor, Status] = {}
+    sources: dict[Sensor, SourceState] = {}
+    zones: dict[str, Polygon] = {}
+    occupancy: dict[str, int] = {}

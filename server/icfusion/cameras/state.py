@@ -1,0 +1,81 @@
+"""A camera's owner: it holds all the camera's state, and applies its pairs in order."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+from icfusion.cameras import clock
+from icfusion.cameras.clock import Stamp
+from icfusion.cameras.contrast import steadied
+from icfusion.cameras.drift import Drift
+from icfusion.cameras.file import Camera
+from icfusion.cameras.health import Health
+from icfusion.cameras.scene import Scene
+from icfusion.cameras.turns import Turns
+from icfusion.findings import Findings, Tracking
+from icfusion.frames.drift import Offset
+from icfusion.frames.measure import Status
+from icfusion.frames.names import Sensor
+from icfusion.frames.summary import Summary
+from icfusion.frames.thermal import Levels
+
+_FORGET_AFTER_S = 10.0
+_REMEMBERED_IDS = 64
+
+
+class Decision(NamedTuple):
+    """How to render a pair. The defaults are for a pair from no camera."""
+
+    statuses: dict[Sensor, Status]
+    levels: Levels | None = None
+    drift: Offset | None = None
+    check_drift: bool = True
+    turn: int | None = None
+    """Its place in the camera's order. A retried or late pair has none, and changes nothing."""
+    time: float = 0.0
+
+
+class CameraState:
+    def __init__(self, settings: Camera) -> None:
+        self.settings = settings
+        self.scene = Scene(settings)
+        self.health = Health({}, {})
+        self.turns = Turns()
+        self.pairs = 0
+        self._levels: Levels | None = None
+        self._drift = Drift()
+        self._last_arrival = self._latest_capture = -math.inf
+        self._recent_ids: deque[str | None] = deque(maxlen=_REMEMBERED_IDS)
+
+    def decide(self, summary: Summary, stamp: Stamp) -> Decision:
+        arrival = clock.now()
+        if arrival - self._last_arrival > _FORGET_AFTER_S:
+            # This also frees a camera that has restarted its clock or its numbering.
+            self._levels, self._latest_capture = None, -math.inf
+            self._recent_ids.clear()
+        time = arrival if stamp.captured_at is None else stamp.captured_at
+        health = self.health.after(summary, time)
+        levels = summary.levels and steadied(self._levels, summary.levels)
+        if self._is_retried_or_late(stamp, health):
+            return Decision(health.statuses, levels, self._drift.offset)
+
+        self.health, self._levels, self._last_arrival = health, levels or self._levels, arrival
+        self._recent_ids.append(stamp.frame_id)
+        if stamp.captured_at is not None:
+            self._latest_capture = stamp.captured_at
+        check = self._drift.is_check_due(time)
+        return Decision(health.statuses, levels, self._drift.offset, check, self.turns.take(), time)
+
+    def follow(self, time: float, findings: Findings) -> Tracking:
+        """Call it in the pair's turn."""
+        self.pairs += 1
+        if findings.drift_check:
+            self._drift.learn(findings.drift_check)
+        return self.scene.follow(time, findings)
+
+    def _is_retried_or_late(self, stamp: Stamp, health: Health) -> bool:
+        if stamp.frame_id is not None and stamp.frame_id in self._recent_ids:
+            return True
+        if stamp.captured_at == self._latest_capture:
+            return health.nothing_is_new  # or else the camera's clock is only coarse
+        return stamp.captured_at is not None and stamp.captured_at < self._latest_capture

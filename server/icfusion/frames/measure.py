@@ -1,0 +1,117 @@
+"""The first stage of a pair: decode both frames, and measure what they hold. It keeps no state."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import cv2
+import numpy as np
+
+from icfusion.errors import InputError
+from icfusion.frames.alignment import Alignment, Placement, align
+from icfusion.frames.colour import sample, to_8_bit_colour
+from icfusion.frames.decode import MIN_SIDE, Frame, Picture, Pixels
+from icfusion.frames.intensity import Intensity, read_intensity
+from icfusion.frames.names import Sensor
+from icfusion.frames.profile import Profile
+from icfusion.frames.spec import InputSpec
+from icfusion.frames.temperature import Temperatures
+from icfusion.frames.thermal import Levels, Thermal
+
+Status = Literal["ok", "missing", "blank", "frozen"]
+
+
+class ColourReading(NamedTuple):
+    decoded: Pixels
+    """The profile's crop of the frame. A large JPEG is decoded at a fraction of its size."""
+    view: Picture
+    """(height, width, 3), at the network's size"""
+
+
+class ThermalReading(NamedTuple):
+    decoded: Pixels
+    """The profile's crop of the frame."""
+    repaired: Pixels
+    """The same, without dead pixels and telemetry."""
+    levels: Levels
+    black_hot: bool
+    temperatures: Temperatures | None
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    """A sensor that is missing or blank has no reading."""
+
+    rgb: ColourReading | None
+    ir: ThermalReading | None
+    alignment: Alignment
+    warnings: tuple[str, ...]
+
+    @property
+    def statuses(self) -> dict[Sensor, Status]:
+        return {
+            "rgb": "ok" if self.rgb else "blank" if self.alignment.rgb else "missing",
+            "ir": "ok" if self.ir else "blank" if self.alignment.ir else "missing",
+        }
+
+
+def measure(rgb: Frame | None, ir: Frame | None, spec: InputSpec, profile: Profile) -> Measurement:
+    alignment = align(rgb.size if rgb else None, ir.size if ir else None, profile)
+    colour = _read_colour(rgb, alignment.rgb, spec) if rgb and alignment.rgb else None
+    thermal, warnings = None, tuple[str, ...]()
+    if ir and alignment.ir:
+        intensity = read_intensity(ir, profile.palette)
+        if colour:
+            _check_not_swapped(colour.decoded, intensity)
+        thermal = _read_thermal(intensity, alignment.ir, spec, profile)
+        warnings = intensity.warnings
+    if colour and _is_constant(colour.view):
+        colour = None
+    return Measurement(colour, thermal, alignment, warnings)
+
+
+def _read_colour(frame: Frame, placement: Placement, spec: InputSpec) -> ColourReading:
+    x1, y1, x2, y2 = placement.region
+    spare = min((x2 - x1) // spec.width, (y2 - y1) // spec.height)
+    decoded = placement.cropped(frame.pixels(max(spare, 1) if spec.resampling == "opencv" else 1))
+    view = placement.to_view(to_8_bit_colour(decoded), spec)
+    if view.ndim == 2:
+        view = cv2.cvtColor(view, cv2.COLOR_GRAY2RGB)
+    return ColourReading(decoded, view)
+
+
+def _is_constant(view: Picture) -> bool:
+    # Two rows settle nearly every frame. A dark one with a single lamp needs the full look.
+    if cv2.norm(view[0], view[len(view) // 2], cv2.NORM_INF) > 1:
+        return False
+    return all(np.ptp(channel) <= 1 for channel in cv2.split(view))
+
+
+def _read_thermal(
+    intensity: Intensity, placement: Placement, spec: InputSpec, profile: Profile
+) -> ThermalReading | None:
+    decoded = placement.cropped(intensity.values)
+    if min(decoded.shape) < MIN_SIDE:
+        raise InputError("ir", f"the profile's crop leaves under {MIN_SIDE} pixels a side")
+    thermal = Thermal(decoded)
+    if thermal.is_blank:
+        return None
+    levels = thermal.levels(spec.percentiles)
+    repaired = thermal.repaired(levels)
+
+    unit = "celsius" if intensity.in_celsius else profile.unit
+    if unit and (intensity.black_hot or decoded.dtype == np.uint8):
+        raise InputError(
+            "unit", "an 8-bit, false-colour or black-hot picture holds no temperatures"
+        )
+    temperatures = unit and Temperatures(repaired, unit, placement.region)
+    return ThermalReading(decoded, repaired, levels, intensity.black_hot, temperatures)
+
+
+def _check_not_swapped(rgb: Pixels, ir: Intensity) -> None:
+    """Catches the swaps in which the photograph is too dark or too grey to give itself away."""
+    if rgb.ndim == 3 or rgb.dtype == np.uint8 or ir.values.dtype != np.uint8:
+        return
+    # Light starts at zero, and a thermal sensor's counts far above it.
+    low, high = np.percentile(sample(rgb), [5, 95])
+    if high > 255 and low > 0.7 * high:
+        raise InputError("rgb", "it looks like raw thermal values, so rgb and ir may be swapped")

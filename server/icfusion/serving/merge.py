@@ -1,0 +1,77 @@
+"""The engine's answers for a pair's views, to one table of detections in the frames' pixels."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from icfusion.findings import BOX, CLASS, COLUMNS, IR_BOX, PEAK_CELSIUS, SCORE
+from icfusion.frames.alignment import Placement
+from icfusion.frames.drift import DriftCheck, correction_helps
+from icfusion.frames.temperature import Temperatures
+from icfusion.runtime.engine import Outputs
+from icfusion.serving.views import Layout
+
+
+class Merged(NamedTuple):
+    detections: NDArray[np.float64]
+    """(n, COLUMNS), best first"""
+    drift_check: DriftCheck | None
+    warnings: tuple[str, ...]
+
+
+class Objects(NamedTuple):
+    """Best first."""
+
+    classes: NDArray[np.intp]
+    scores: NDArray[np.float64]
+    boxes: NDArray[np.float32]
+    """(n, 4), as fractions of the view"""
+
+
+def merge(outputs: list[Outputs], layout: Layout, least_score: float, usual: float) -> Merged:
+    """`usual` is the model's own threshold, so that a caller's cannot sway the drift check."""
+    rgb, ir, drift = layout.alignment.rgb, layout.alignment.ir, layout.drift
+    check, warnings = None, tuple[str, ...]()
+    if layout.checked_drift:
+        scores = (_objects(each, usual).scores for each in outputs)
+        check = DriftCheck(drift, drift is not None and correction_helps(*scores))
+        drift = drift if check.helps else None
+    if drift and rgb and ir:
+        ir = ir.drifted(np.array(drift))
+        x, y = drift * np.subtract(rgb.region[2:], rgb.region[:2])
+        warning = f"ir lay ({x:.0f}, {y:.0f}) px off rgb and was moved. If this goes on, calibrate"
+        warnings = (warning,)
+
+    objects = _objects(outputs[-1 if drift else 0], least_score)
+    main = rgb or ir
+    assert main is not None
+    table = np.full((len(objects.scores), COLUMNS), np.nan)
+    table[:, CLASS], table[:, SCORE] = objects.classes, objects.scores
+    table[:, BOX] = main.boxes(objects.boxes).round(2)
+    if ir and layout.statuses["ir"] == "ok":
+        _add_thermal(table, objects.boxes, ir, layout.temperatures)
+    return Merged(table, check, warnings)
+
+
+def _objects(outputs: Outputs, least_score: float) -> Objects:
+    """Each query gives its best class only."""
+    best = outputs.scores.max(axis=1).astype(np.float64).round(6)
+    order = np.argsort(-best, kind="stable")[: np.count_nonzero(best >= least_score)]
+    classes = outputs.scores[order].argmax(axis=1)
+    return Objects(classes, best[order], outputs.boxes[order].clip(0, 1))
+
+
+def _add_thermal(
+    table: NDArray[np.float64],
+    in_view: NDArray[np.float32],
+    placement: Placement,
+    temperatures: Temperatures | None,
+) -> None:
+    boxes = placement.boxes(in_view).round(2)
+    if placement.homography is not None:  # thermal sees only a part of the view
+        boxes[(boxes[:, 2:] <= boxes[:, :2]).any(axis=1)] = np.nan
+    table[:, IR_BOX] = boxes
+    if temperatures:
+        for row in np.flatnonzero(~np.isnan(boxes[:, 0])):
+            table[row, PEAK_CELSIUS] = temperatures.peak_celsius(boxes[row].tolist())

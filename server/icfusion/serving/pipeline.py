@@ -1,0 +1,129 @@
+"""The one way of a pair, whether it was posted, pulled from a camera or read from a recording.
+
+measure -> the camera's owner decides -> render views -> engine -> merge -> tracks and rules
+"""
+
+import time
+from contextlib import AsyncExitStack
+from typing import Literal, NamedTuple
+
+from icfusion.cameras.registry import Sender
+from icfusion.cameras.state import Decision
+from icfusion.cameras.tracks import FAINT_SHARE
+from icfusion.findings import Findings, Outcome
+from icfusion.frames import Frame, FrameInput, Profile
+from icfusion.frames.budget import DECODED_BYTES, working_bytes
+from icfusion.frames.measure import measure
+from icfusion.frames.prepare import opened
+from icfusion.frames.summary import summarise
+from icfusion.options import Options
+from icfusion.serving.core import Core, Inference, Job
+from icfusion.serving.ledger import Account
+from icfusion.serving.merge import merge
+from icfusion.serving.model_info import ModelInfo
+from icfusion.serving.tasks import start_task
+from icfusion.serving.views import Layout, render_views
+
+_REQUESTS = ""  # no camera has this name, so all requests share a lane of their own
+_QUICK_BYTES = 32 << 20  # of working memory: up to about 1080p, and a few milliseconds
+
+
+class Pair(NamedTuple):
+    rgb: FrameInput | None
+    ir: FrameInput | None
+    options: Options
+    origin: Literal["posted", "pulled", "trial"] = "posted"
+    """A trial uses its camera's profile, and leaves the camera's state alone."""
+    bgr: bool = False
+    small: bool = False
+    """Whether the frames came in a small body, and so may be worked on without a thread."""
+    skew_ms: float | None = None
+    arrived: float | None = None
+    """On the monotonic clock, if it was before this call."""
+
+
+async def detect(core: Core, pair: Pair) -> Outcome:
+    started, options, snapshot = time.monotonic(), pair.options, core.snapshot
+    model, profile = snapshot.ready(), snapshot.profile_for(options)
+    named = options.camera if pair.origin != "trial" else None
+    sender = Sender(named, pair.origin == "pulled") if named else None
+    turn = None
+    try:
+        async with AsyncExitStack() as holding:
+            if named and not pair.small:
+                await holding.enter_async_context(core.line_of(named))
+            frames = await core.compute(pair.small, _opened, pair)
+            size = working_bytes(*frames)
+            if not (quick := pair.small and size <= _QUICK_BYTES):
+                room = core.ledger.holding(Account.DECODED_BYTES, size, DECODED_BYTES)
+                await holding.enter_async_context(room)
+            measured = await core.compute(quick, measure, *frames, model.input, profile)
+            decision = Decision(measured.statuses)
+            if sender:
+                decision = await core.cameras.decide(sender, summarise(measured), options.stamp())
+                turn = decision.turn
+            views, layout = await core.compute(
+                quick, render_views, measured, decision, model.input, profile
+            )
+            del frames, measured  # only the views wait for the engine
+
+        rendered = time.monotonic()
+        lane = sender.camera if sender and sender.pulled else _REQUESTS
+        inference = await core.engines.run(Job(model.id, lane, views))
+        own = snapshot.listed(options.camera) or profile
+        findings = _findings(pair, model, profile, own, layout, inference, started, rendered)
+        core.tally.count_pair(findings)
+        if sender is None:
+            return Outcome(findings, None)
+        turn = None  # `follow` ends it, come what may
+        tracking = await core.cameras.follow(sender, decision.turn, decision.time, findings)
+        return Outcome(findings, tracking)
+    finally:
+        if sender and turn is not None:
+            start_task(core.cameras.give_up(sender, turn))
+
+
+def _opened(pair: Pair) -> tuple[Frame | None, Frame | None]:
+    return opened(pair.rgb, "rgb", bgr=pair.bgr), opened(pair.ir, "ir", bgr=pair.bgr)
+
+
+def _findings(
+    pair: Pair,
+    model: ModelInfo,
+    asked: Profile,
+    own: Profile,
+    layout: Layout,
+    inference: Inference,
+    started: float,
+    rendered: float,
+) -> Findings:
+    """`own` is the camera's profile, and `asked` is that with the request's options over it."""
+    options, now = pair.options, time.monotonic()
+    threshold, camera_threshold = (
+        model.threshold if each.threshold is None else each.threshold for each in (asked, own)
+    )
+    least = min(threshold, FAINT_SHARE * camera_threshold) if options.camera else threshold
+    merged = merge(inference.outputs, layout, least, model.threshold)
+    placements = {"rgb": layout.alignment.rgb, "ir": layout.alignment.ir}
+    seconds = {
+        "decode": rendered - started,
+        "queue": max(0, now - rendered - inference.seconds),
+        "inference": inference.seconds,
+    }
+    return Findings(
+        detections=merged.detections,
+        labels=model.labels,
+        threshold=threshold,
+        classes=asked.classes,
+        camera_threshold=camera_threshold,
+        statuses=layout.statuses,
+        sizes={sensor: at.size for sensor in layout.statuses if (at := placements[sensor])},
+        alignment=layout.alignment.kind,
+        drift_check=merged.drift_check,
+        warnings=layout.warnings + merged.warnings,
+        model={"name": model.name, "id": model.id},
+        timing_ms={stage: round(1000 * spent, 2) for stage, spent in seconds.items()},
+        echoed={key: getattr(options, key) for key in ("camera", "frame_id", "captured_at")},
+        skew_ms=pair.skew_ms,
+        delay_ms=round(1000 * (now - (pair.arrived or started)), 1),
+    )
