@@ -10,7 +10,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from icfusion.cameras.file import Camera, check_classes, read_cameras_file
+from icfusion.cameras.camera import Camera, check_classes
+from icfusion.cameras.file import read_cameras_file
 from icfusion.cameras.registry import Registry
 from icfusion.errors import InputError
 from icfusion.frames import FrameInput, Profile

@@ -38,11 +38,20 @@ class ModelName(BaseModel):
     id: str
 
 
+LeaveReason = Literal["left", "lost", "offline", "changed", "stopped"]
+"""It walked out; its track was lost; the camera fell silent, got new settings, or was stopped."""
+
+
 class ZoneEvent(BaseModel):
-    type: Literal["enter", "leave"]
-    zone: str
-    track_id: int
-    label: str
+    type: Literal["enter", "leave", "dwell", "cross", "hot", "cool"]
+    zone: str = Field(description="The name of the rule.")
+    track_id: int | None
+    label: str | None
+    score: float | None = omitted_if_none()
+    box: Box | None = omitted_if_none("As a detection's, where the object was last seen.")
+    direction: str | None = omitted_if_none("Of a `cross`.")
+    reason: LeaveReason | None = omitted_if_none("Of a `leave`.")
+    celsius: float | None = omitted_if_none("Of a `hot` or a `cool`.")
 
 
 class Result(BaseModel):

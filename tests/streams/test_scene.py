@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from icfusion.cameras.file import Camera
+from icfusion.cameras.camera import Camera
 from icfusion.cameras.scene import Scene
 from icfusion.findings import COLUMNS, Findings, Outcome
 

@@ -4,8 +4,8 @@ from collections import OrderedDict
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
+from icfusion.cameras.camera import Camera
 from icfusion.cameras.clock import Stamp
-from icfusion.cameras.file import Camera
 from icfusion.cameras.state import CameraState, Decision
 from icfusion.findings import Findings, Outcome, Tracking
 from icfusion.frames.summary import Summary

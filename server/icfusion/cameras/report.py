@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from icfusion.cameras.file import Polygon
+from icfusion.cameras.camera import Polygon
 from icfusion.frames.measure import Status
 from icfusion.frames.names import Sensor
 from icfusion.sources.state import SourceState

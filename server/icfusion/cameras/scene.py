@@ -1,11 +1,12 @@
 """What goes on in front of one camera: its tracks, and the zones that they are in."""
 
-from icfusion.cameras.file import Camera
+from icfusion.cameras.camera import Camera
 from icfusion.cameras.tracks import FAINT_SHARE, Seen, Tracks
 from icfusion.cameras.zones import Zones
 from icfusion.findings import BOX, CLASS, SCORE, Findings, Tracking
 from icfusion.frames.alignment import align
 from icfusion.frames.geometry import map_boxes, scaling
+from icfusion.results import LeaveReason, ZoneEvent
 
 
 class Scene:
@@ -27,6 +28,15 @@ class Scene:
         events = self._zones.update(time, by_id, self._tracks.alive)
         tracks = {row: (track, self._zones.of(track)) for row, track in ids.items()}
         return Tracking(tracks, events, self.occupancy())
+
+    def close(self, reason: LeaveReason) -> list[ZoneEvent]:
+        """All tracks end, so that each `enter` gets its `leave`."""
+        self._tracks = Tracks(self._camera.fps)
+        return [e.model_copy(update={"reason": reason}) for e in self._zones.update(0, {}, ())]
+
+    def counts(self) -> dict[str, dict[str, int]]:
+        """Crossings so far, by line and direction."""
+        return {}
 
     def without_following(self, findings: Findings) -> Tracking:
         """For a pair that is out of order."""

@@ -5,10 +5,10 @@ from collections import deque
 from typing import NamedTuple
 
 from icfusion.cameras import clock
+from icfusion.cameras.camera import Camera
 from icfusion.cameras.clock import Stamp
 from icfusion.cameras.contrast import steadied
 from icfusion.cameras.drift import Drift
-from icfusion.cameras.file import Camera
 from icfusion.cameras.health import Health
 from icfusion.cameras.scene import Scene
 from icfusion.cameras.turns import Turns

@@ -7,7 +7,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from icfusion.cameras.file import Polygon
+from icfusion.cameras.camera import Polygon
 from icfusion.cameras.tracks import Seen
 from icfusion.results import ZoneEvent
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from weakref import WeakValueDictionary
 
 from icfusion._cores import usable_cores
-from icfusion.cameras.file import Camera, unknown_class
+from icfusion.cameras.camera import Camera, unknown_class
 from icfusion.cameras.registry import Registry
 from icfusion.errors import BusyError, InputError, UnknownCameraError
 from icfusion.frames import Profile

@@ -12,7 +12,7 @@ from pathlib import Path
 import av
 from av.video.reformatter import VideoReformatter
 
-from icfusion.cameras.file import Camera
+from icfusion.cameras.camera import Camera
 from icfusion.cameras.report import CameraReport, CameraStatus
 from icfusion.errors import IcfusionError
 from icfusion.findings import Outcome

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from icfusion._extras import needing
-from icfusion.cameras.file import Camera, CamerasFile, check_classes, read_cameras_file
+from icfusion.cameras.camera import Camera, check_classes
+from icfusion.cameras.file import CamerasFile, read_cameras_file
 from icfusion.cameras.registry import Registry
 from icfusion.cameras.report import CameraReport
 from icfusion.errors import ConfigError, InputError, NoFrameError, UnknownCameraError
