@@ -10,6 +10,7 @@ from tqdm import tqdm
 from icfusion import Detector, Result
 from icfusion.errors import DatasetError, InputError
 from icfusion.frames import Profile
+from icfusion.options import Options
 from icfusion.runtime.loading import LoadedModel
 from icfusion_model.data.dataset import Dataset, Encoded
 from icfusion_model.metrics import Found, Metrics, score
@@ -24,12 +25,9 @@ def local(detector: Detector) -> Detect:
 
 def with_profile(model: LoadedModel, profile: Profile, threshold: float = 0) -> Detect:
     """A camera's profile without its state over time, since a data set is no time series."""
-
-    def detect(rgb: Encoded | None, ir: Encoded | None) -> Result:
-        detector = Detector(model, cameras={"camera": profile})
-        return detector.detect(rgb, ir, threshold=threshold, camera="camera")
-
-    return detect
+    detector = Detector(model, cameras={"camera": profile})
+    options = Options(threshold=threshold, camera="camera", stateless=True)
+    return lambda rgb, ir: detector.submit(rgb, ir, options).result()
 
 
 def find_all(

@@ -32,6 +32,10 @@ class Options(Value):
     camera: Name | None = Field(
         default=None, description="Selects a profile, and keeps state over time."
     )
+    stateless: bool = Field(
+        default=False,
+        description="Use the camera's profile, but not its state: no tracks and no events.",
+    )
     palette: Palette | None = Field(default=None, description="How the thermal frame is coloured.")
     align: Align | None = Field(
         default=None,

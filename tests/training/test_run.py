@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -169,7 +170,11 @@ def test_scoring_by_a_cameras_profile_takes_each_pair_by_itself(server, detector
     rgb, ir = encoded(pair[0]), pair[1].astype(float)
     middle = np.median(ir)
     frames = [encoded((middle + (ir - middle) * gain).astype(np.uint16)) for gain in (3, 0.2)]
-    here, there = with_profile(detector.model, Profile()), Remote(server.url)
-    for by_camera, alone in ((here, local(detector)), map(there.unrelated_pairs, ("scored", None))):
+    there = partial(Remote(server.url).detect, threshold=0)
+    here = with_profile(detector.model, Profile())
+    for by_camera, alone in (
+        (here, local(detector)),
+        (partial(there, camera="scored", stateless=True), there),
+    ):
         for frame in frames:
             assert by_camera(rgb, frame).detections == alone(rgb, frame).detections

@@ -61,6 +61,7 @@ class Reader:
     def split_of(self, stock: Inventory, splits: Sequence[str]) -> Dataset:
         split = next((split for split in splits if split in stock.members), None)
         if split is None:
+            self._report(stock.frames.root, stock.unreported_faults())  # they may be the cause
             wanted = " or ".join(filter(None, splits))
             raise DatasetError(f"{stock.frames.root} has no usable pairs in a {wanted} split")
         return self._dataset(stock, stock.members[split])

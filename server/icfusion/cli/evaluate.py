@@ -1,6 +1,7 @@
 """`icfusion eval`"""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -57,7 +58,7 @@ def evaluate(
         description = Description.model_validate(
             {key: about[key] for key in Description.model_fields}
         )
-        detect = server.unrelated_pairs(camera)
+        detect = partial(server.detect, threshold=0, camera=camera, stateless=True)
     else:
         loaded = options.load(model, backend, precision, device, labels)
         description, detect = loaded.description, evaluation.with_profile(loaded, profile)

@@ -1,8 +1,5 @@
 """A running server, for the commands that measure one."""
 
-import uuid
-from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,20 +30,6 @@ class Remote:
         query = {name: value for name, value in options.items() if value is not None}
         answer = self._request("POST", "detect", files=files, params=query)
         return Result.model_validate_json(answer.content)
-
-    def unrelated_pairs(self, camera: str | None) -> Callable[[_Frame, _Frame], Result]:
-        """Gives every query of a pair, by a camera's profile and not as part of its time series."""
-        frame_id = camera and uuid.uuid4().hex
-
-        def detect(rgb: _Frame, ir: _Frame) -> Result:
-            if camera:
-                # A repeated id leaves the camera's state alone. Its first use does count, and
-                # the server forgets ids, so RGB alone goes first: that teaches it no contrast.
-                with suppress(InputError):
-                    self.detect(rgb, None, threshold=1, camera=camera, frame_id=frame_id)
-            return self.detect(rgb, ir, threshold=0, camera=camera, frame_id=frame_id)
-
-        return detect
 
     def _request(self, method: str, path: str, **arguments: Any) -> httpx.Response:
         try:

@@ -45,7 +45,7 @@ class Pair(NamedTuple):
 async def detect(core: Core, pair: Pair) -> Outcome:
     started, options, snapshot = time.monotonic(), pair.options, core.snapshot
     model, profile = snapshot.ready(), snapshot.profile_for(options)
-    named = options.camera if pair.origin != "trial" else None
+    named = None if pair.origin == "trial" or options.stateless else options.camera
     sender = Sender(named, pair.origin == "pulled") if named else None
     turn = None
     try:
