@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from icfusion.errors import BackendError, ConfigError
-from icfusion.runtime.engine import Choice, Frames, Outputs, Precision
+from icfusion.runtime.engine import Batch, Choice, Outputs, Precision
 from icfusion.runtime.loading import LoadedModel, first_sound, parse_device
 from icfusion.runtime.model_file import content_id
 from icfusion_model.checkpoint import STARTER_CHECKPOINT, load_checkpoint
@@ -28,8 +29,8 @@ class TorchEngine:
         self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, list[Tensor], Sequence[Tensor]]] = {}
 
     @torch.no_grad()
-    def run(self, rgb: Frames, ir: Frames) -> Outputs:
-        frames = [torch.tensor(rgb), torch.tensor(ir)]
+    def run(self, rgb: Batch, ir: Batch) -> Outputs:
+        frames = [torch.from_numpy(np.array(each)) for each in (rgb, ir)]
         results = self._forward(frames) if self._device.type == "cpu" else self._replay(frames)
         return Outputs(*(result[: len(rgb)].cpu().numpy() for result in results))
 

@@ -31,7 +31,7 @@ class FaultyEngine:
             raise RuntimeError("an illegal memory access was encountered")
         answers = [self.engine.run(a[None], b[None]) for a, b in zip(rgb, ir, strict=True)]
         scores, boxes = (np.concatenate(parts) for parts in zip(*answers, strict=True))
-        scores[np.median(rgb[:, ::32, ::32], axis=(1, 2, 3)) == 255] = np.nan
+        scores[np.median(np.array(rgb)[:, ::32, ::32], axis=(1, 2, 3)) == 255] = np.nan
         return Outputs(scores, boxes)
 
 

@@ -1,9 +1,11 @@
 """Uvicorn, as each process that takes connections runs it."""
 
+import asyncio
 import math
 import socket
 import ssl
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import partial
 
 import uvicorn
 
@@ -42,6 +44,13 @@ class HttpServer(uvicorn.Server):
 
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
         return nullcontext()  # the main process takes them, and calls `drain`
+
+    async def adopt(self, connection: socket.socket) -> None:
+        """Serve a connection that was accepted elsewhere."""
+        protocol = partial(BoundedHeaders, self.config, self.server_state, {})
+        loop = asyncio.get_running_loop()
+        with suppress(OSError):  # a failed handshake
+            await loop.connect_accepted_socket(protocol, connection, ssl=self.config.ssl)
 
     def drain(self) -> None:
         self.should_exit = True

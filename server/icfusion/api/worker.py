@@ -9,6 +9,7 @@ import sys
 
 import uvloop
 
+from icfusion.api.accepting import Acceptor
 from icfusion.api.front import Front
 from icfusion.api.http import HttpServer
 from icfusion.serving.core import Core, Snapshot
@@ -41,13 +42,16 @@ class Worker:
         site, service = proxy(self.link.call, "site"), proxy(self.link.call, "service")
         self._http = HttpServer(Front(settings, self._core, site, service))
         start_task(self._serve())
+        self._acceptor = Acceptor(self._listener, self._http, self._core.ledger)
         start_task(self._send_tallies())
 
     async def update(self, snapshot: Snapshot) -> None:
         self._core.snapshot = snapshot
 
     async def drain(self) -> None:
-        self._http.drain()
+        if not self._http.should_exit:
+            self._acceptor.close()
+            self._http.drain()
 
     async def send_tally(self) -> None:
         if counts := self._core.tally.hand_over():
@@ -55,7 +59,7 @@ class Worker:
 
     async def _serve(self) -> None:
         try:
-            await self._http.serve([self._listener])
+            await self._http.serve(sockets=[])
         finally:
             os._exit(0)
 

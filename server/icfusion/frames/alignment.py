@@ -40,7 +40,10 @@ class Placement:
         return warp(cropped, to_cropped @ self.homography, size)
 
     def boxes(self, in_view: NDArray[np.floating]) -> NDArray[np.float64]:
-        return map_boxes(in_view, self.from_view, self.region)
+        if self.homography is None:
+            x1, y1, x2, y2 = self.region
+            return in_view * np.array([x2 - x1, y2 - y1] * 2, float) + [x1, y1] * 2
+        return map_boxes(in_view, self.homography, self.region)
 
     def drifted(self, drift: NDArray[np.float64]) -> Placement:
         """For a frame in which the scene lies further right and down, by fractions of the view."""

@@ -1,5 +1,6 @@
 """What every back end provides."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 Backend = Literal["auto", "tensorrt", "cuda", "openvino", "onnxruntime", "torch"]
 Precision = Literal["auto", "fp32", "fp16", "bf16", "int8"]
 Frames = NDArray[np.uint8]
+Batch = Frames | Sequence[Frames]
+"""Its frames may lie apart, so that an engine copies them once, to where it wants them."""
 
 INPUTS = ("rgb", "ir")
 OUTPUTS = ("scores", "boxes")
@@ -27,7 +30,7 @@ class Engine(Protocol):
     def batch_sizes(self) -> tuple[int, ...]:
         """Rising. It takes any batch up to the last, and the self-check tries each of these."""
 
-    def run(self, rgb: Frames, ir: Frames) -> Outputs:
+    def run(self, rgb: Batch, ir: Batch) -> Outputs:
         """`rgb` is (batch, height, width, 3) and `ir` is (batch, height, width)."""
 
 

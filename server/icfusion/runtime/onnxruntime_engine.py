@@ -1,10 +1,11 @@
 """ONNX Runtime, on CUDA and on the CPU."""
 
+import numpy as np
 import onnxruntime as ort
 
 from icfusion._cores import usable_cores
 from icfusion.errors import BackendError
-from icfusion.runtime.engine import INPUTS, Choice, Frames, Outputs
+from icfusion.runtime.engine import INPUTS, Batch, Choice, Outputs
 from icfusion.runtime.half import to_fp16
 from icfusion.runtime.model_file import ModelFile
 
@@ -22,8 +23,9 @@ class OnnxRuntimeEngine:
             _cuda_session(content, choice.gpu_index) if on_gpu else _cpu_session(content)
         )
 
-    def run(self, rgb: Frames, ir: Frames) -> Outputs:
-        return Outputs(*self._session.run(None, dict(zip(INPUTS, (rgb, ir), strict=True))))
+    def run(self, rgb: Batch, ir: Batch) -> Outputs:
+        frames = dict(zip(INPUTS, map(np.asarray, (rgb, ir)), strict=True))
+        return Outputs(*self._session.run(None, frames))
 
 
 def _cpu_session(content: bytes) -> ort.InferenceSession:

@@ -16,7 +16,7 @@ import openvino as ov
 
 from icfusion._cores import usable_cores
 from icfusion.errors import BackendError
-from icfusion.runtime.engine import INPUTS, OUTPUTS, Choice, Frames, Outputs
+from icfusion.runtime.engine import INPUTS, OUTPUTS, Batch, Choice, Outputs
 from icfusion.runtime.model_file import ModelFile
 
 log = logging.getLogger(__name__)
@@ -49,10 +49,10 @@ class _Compiled:
         for _ in range(lanes):
             self._idle.put(compiled.create_infer_request())
 
-    def run(self, rgb: Frames, ir: Frames) -> Outputs:
+    def run(self, rgb: Batch, ir: Batch) -> Outputs:
         request = self._idle.get()
         try:
-            results = request.infer([rgb, ir], share_inputs=True)
+            results = request.infer([np.asarray(rgb), np.asarray(ir)], share_inputs=True)
             return Outputs(np.asarray(results[0]), np.asarray(results[1]))
         finally:
             self._idle.put(request)
@@ -81,7 +81,7 @@ class OpenVinoEngine:
         self._lock = threading.Lock()
         self._running, self._crowded_until, self._lanes_asked_for = 0, 0.0, False
 
-    def run(self, rgb: Frames, ir: Frames) -> Outputs:
+    def run(self, rgb: Batch, ir: Batch) -> Outputs:
         with self._lock:
             now = time.monotonic()
             if self._running:  # more are likely to come, and the two ways would fight for cores

@@ -15,7 +15,7 @@ import tensorrt as trt
 from icfusion import __version__
 from icfusion.errors import BackendError
 from icfusion.runtime.cuda import Buffer, Gpu, Stream
-from icfusion.runtime.engine import INPUTS, OUTPUTS, Choice, Frames, Outputs
+from icfusion.runtime.engine import INPUTS, OUTPUTS, Batch, Choice, Outputs
 from icfusion.runtime.model_file import ModelFile
 from icfusion.runtime.plan_cache import cached_plan, plan_path
 from icfusion.runtime.tensorrt_build import BATCH_SIZES, build_plan, logger_of
@@ -30,9 +30,9 @@ class _Dock:
         self.buffers = {name: Buffer(shapes[name], np.uint8, cleanup) for name in INPUTS}
         self._stream = Stream(cleanup)
 
-    def load(self, rgb: Frames, ir: Frames) -> None:
+    def load(self, rgb: Batch, ir: Batch) -> None:
         for buffer, frames in zip(self.buffers.values(), (rgb, ir), strict=True):
-            buffer.host[: len(frames)] = frames
+            np.stack(list(frames), out=buffer.host[: len(frames)])
             self._stream.upload(buffer, len(frames))
         self._stream.wait()
 
@@ -67,7 +67,7 @@ class TensorRtEngine:
         for _ in range(self.callers):
             self._docks.put(_Dock({n: self._buffers[n].host.shape for n in INPUTS}, cleanup))
 
-    def run(self, rgb: Frames, ir: Frames) -> Outputs:
+    def run(self, rgb: Batch, ir: Batch) -> Outputs:
         self._gpu.select()
         dock = self._docks.get()
         try:

@@ -12,7 +12,7 @@ from icfusion.runtime.engine import Outputs
 from icfusion.runtime.loading import LoadedModel
 from icfusion.serving.core import Inference, Job
 from icfusion.serving.lanes import Lanes
-from icfusion.serving.runner import Answer, Batch, Runner
+from icfusion.serving.runner import Answer, Order, Runner
 from icfusion.serving.tally import Tally
 
 _CHECK_IDLE_AFTER_S = 60.0
@@ -122,7 +122,7 @@ class Batcher:
         def on_done(answers: list[Answer], seconds: float) -> None:
             loop.call_soon_threadsafe(self._finish, runner, slots, answers, seconds)
 
-        runner.inbox.put(Batch(replicas[runner.replica], views, on_done))
+        runner.inbox.put(Order(replicas[runner.replica], views, on_done))
 
     def _finish(
         self, runner: Runner, slots: list[_Slot], answers: list[Answer], seconds: float

@@ -15,6 +15,7 @@ class Account(IntEnum):
     DECODED_BYTES = 2
     ENGINE_MICROSECONDS = 3
     """The mean time a view, over all engines together. Only the main process writes it."""
+    CONNECTIONS = 4
 
 
 class Ledger:
@@ -32,6 +33,12 @@ class Ledger:
 
     def total(self, account: Account) -> int:
         return sum(self._accounts[account])
+
+    def least_of_workers(self, account: Account) -> int:
+        return min(self._accounts[account][1:])
+
+    def set(self, account: Account, amount: int) -> None:
+        self._accounts[account][self._process] = amount
 
     def add(self, account: Account, amount: int) -> None:
         self._accounts[account][self._process] += amount

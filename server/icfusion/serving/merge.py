@@ -10,6 +10,7 @@ from icfusion.frames.alignment import Placement
 from icfusion.frames.drift import DriftCheck, correction_helps
 from icfusion.frames.temperature import Temperatures
 from icfusion.runtime.engine import Outputs
+from icfusion.serving.objects import objects_in
 from icfusion.serving.views import Layout
 
 
@@ -20,21 +21,12 @@ class Merged(NamedTuple):
     warnings: tuple[str, ...]
 
 
-class Objects(NamedTuple):
-    """Best first."""
-
-    classes: NDArray[np.intp]
-    scores: NDArray[np.float64]
-    boxes: NDArray[np.float32]
-    """(n, 4), as fractions of the view"""
-
-
 def merge(outputs: list[Outputs], layout: Layout, least_score: float, usual: float) -> Merged:
     """`usual` is the model's own threshold, so that a caller's cannot sway the drift check."""
     rgb, ir, drift = layout.alignment.rgb, layout.alignment.ir, layout.drift
     check, warnings = None, tuple[str, ...]()
     if layout.checked_drift:
-        scores = (_objects(each, usual).scores for each in outputs)
+        scores = (objects_in(each, usual).scores for each in outputs)
         check = DriftCheck(drift, drift is not None and correction_helps(*scores))
         drift = drift if check.helps else None
     if drift and rgb and ir:
@@ -43,7 +35,7 @@ def merge(outputs: list[Outputs], layout: Layout, least_score: float, usual: flo
         warning = f"ir lay ({x:.0f}, {y:.0f}) px off rgb and was moved. If this goes on, calibrate"
         warnings = (warning,)
 
-    objects = _objects(outputs[-1 if drift else 0], least_score)
+    objects = objects_in(outputs[-1 if drift else 0], least_score)
     main = rgb or ir
     assert main is not None
     table = np.full((len(objects.scores), COLUMNS), np.nan)
@@ -52,14 +44,6 @@ def merge(outputs: list[Outputs], layout: Layout, least_score: float, usual: flo
     if ir and layout.statuses["ir"] == "ok":
         _add_thermal(table, objects.boxes, ir, layout.temperatures)
     return Merged(table, check, warnings)
-
-
-def _objects(outputs: Outputs, least_score: float) -> Objects:
-    """Each query gives its best class only."""
-    best = outputs.scores.max(axis=1).astype(np.float64).round(6)
-    order = np.argsort(-best, kind="stable")[: np.count_nonzero(best >= least_score)]
-    classes = outputs.scores[order].argmax(axis=1)
-    return Objects(classes, best[order], outputs.boxes[order].clip(0, 1))
 
 
 def _add_thermal(

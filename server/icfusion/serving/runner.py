@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from icfusion.errors import BackendError, BusyError
-from icfusion.frames.decode import Picture
 from icfusion.frames.render import View
-from icfusion.runtime.engine import Frames, Outputs
+from icfusion.runtime.engine import Outputs
 from icfusion.runtime.loading import LoadedModel
 
 log = logging.getLogger(__name__)
@@ -20,7 +19,7 @@ log = logging.getLogger(__name__)
 Answer = Outputs | Exception
 
 
-class Batch(NamedTuple):
+class Order(NamedTuple):
     model: LoadedModel
     views: list[View]
     """With none, the engine repeats its self-check."""
@@ -32,24 +31,23 @@ class Runner:
     def __init__(self, replica: int) -> None:
         self.replica = replica
         self.failure: str | None = None
-        self.inbox: SimpleQueue[Batch | None] = SimpleQueue()
+        self.inbox: SimpleQueue[Order | None] = SimpleQueue()
         """None ends the thread."""
         threading.Thread(target=self._work, name="engine", daemon=True).start()
 
     def _work(self) -> None:
-        while batch := self.inbox.get():
+        while order := self.inbox.get():
             began, answers = time.monotonic(), list[Answer]()
-            if batch.views:
-                answers = self._answers(batch.model, batch.views)
+            if order.views:
+                answers = self._answers(order.model, order.views)
             else:
-                self._check(batch.model)
-            batch.on_done(answers, time.monotonic() - began)
-            del batch  # or an idle thread would keep a replaced model in memory
+                self._check(order.model)
+            order.on_done(answers, time.monotonic() - began)
+            del order  # or an idle thread would keep a replaced model in memory
 
     def _answers(self, model: LoadedModel, views: list[View]) -> list[Answer]:
         try:
-            rgb, ir = (_stacked(frames) for frames in zip(*views, strict=True))
-            scores, boxes = model.engine.run(rgb, ir)
+            scores, boxes = model.engine.run(*zip(*views, strict=True))
             # NaN passes no threshold, so it would look like an empty scene.
             if not np.isfinite(scores.sum() + boxes.sum()):
                 raise BackendError(f"{model.choice} overflowed. Try --precision fp32")
@@ -73,7 +71,3 @@ class Runner:
             if self.failure:
                 log.info("The engine works again: %s", model.choice)
             self.failure = None
-
-
-def _stacked(frames: tuple[Picture, ...]) -> Frames:
-    return np.ascontiguousarray(frames[0])[None] if len(frames) == 1 else np.stack(frames)

@@ -75,10 +75,8 @@ class Service:
         while True:
             await asyncio.sleep(_TICK_S)
             self.batcher.tick(_TICK_S)
-            ledger, cost = self.core.ledger, round(1e6 * self.batcher.seconds_a_view)
-            ledger.add(
-                Account.ENGINE_MICROSECONDS, cost - ledger.total(Account.ENGINE_MICROSECONDS)
-            )
+            microseconds = round(1e6 * self.batcher.seconds_a_view)
+            self.core.ledger.set(Account.ENGINE_MICROSECONDS, microseconds)
             fault = self._note_fault()
             broken_s = broken_s + _TICK_S if fault else 0.0
             if broken_s > self.settings.engine_timeout:
