@@ -1,7 +1,9 @@
 """Starting, failing, swapping models and stopping, against a real server process."""
 
 import shutil
+import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -94,3 +96,15 @@ def test_a_new_model_file_is_swapped_in_and_a_bad_one_is_not(tmp_path):
             done.set()
         assert [each.exception() for each in posting] == [None, None]
         assert client.model()["reload_error"] is None
+
+
+def test_a_server_that_was_paused_in_the_middle_of_a_pair_goes_on(tmp_path):
+    with faulty_server(tmp_path, "--engine-timeout", 1.5) as server, ThreadPoolExecutor() as pool:
+        held = hold_the_engine(server, pool)
+        server.send_signal(signal.SIGSTOP)
+        time.sleep(4)
+        server.send_signal(signal.SIGCONT)
+        time.sleep(0.3)
+        server.hang.unlink()
+        assert held.result().is_success and probes(server) == [200] * 4
+        assert server.poll() is None and "has not answered" not in server.log()

@@ -131,7 +131,7 @@ def test_real_people_on_the_stairs_are_tracked_over_rtsp(tmp_path):
 def test_cameras_and_clients_share_a_busy_engine_and_the_newest_frame_wins(clips, tmp_path):
     fast = {"rgb_source": clips / "rgb.mp4", "fps": 100}
     with faulty_server(tmp_path, *cameras_file(tmp_path, a=fast, b=fast)) as server:
-        before = [until_status(server, "live", number)["pairs"] for number in (0, 1)]
+        before = [until(lambda n=number: state(server, n)["pairs"]) for number in (0, 1)]
         list(Client(server.url).map([(RGB, IR)] * 40, concurrency=20))
         gained = [state(server, number)["pairs"] - before[number] for number in (0, 1)]
         # Ten batches at least, of which a camera misses every other one while it prepares.
@@ -146,6 +146,13 @@ def test_cameras_and_clients_share_a_busy_engine_and_the_newest_frame_wins(clips
         delays = [event.delay_ms for event in reading.result()]
         assert sum(delay > max(delays) * 0.6 for delay in delays) == 1  # the one that was held
         assert state(server)["sources"]["rgb"]["dropped"] > 85
+
+
+def test_cameras_that_the_engine_cannot_keep_up_with_are_degraded(clips, tmp_path):
+    fast = {"rgb_source": clips / "rgb.mp4", "fps": 30}
+    with serving(*cameras_file(tmp_path, **dict.fromkeys("abcdefgh", fast))) as server:
+        assert "overloaded" in until_status(server, "degraded")["error"]
+        assert "cameras.a: the server is overloaded" in server.log()
 
 
 @contextmanager

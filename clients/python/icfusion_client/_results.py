@@ -71,7 +71,7 @@ class Result:
 
         hits = [hit for hit in self.detections if frame != "ir" or hit.ir_box]
         boxes = [hit.ir_box if frame == "ir" else hit.box for hit in hits]
-        tracked = self.delay_ms is not None
+        tracked = self.camera is not None and all(hit.track_id is not None for hit in hits)
         return supervision.Detections(
             xyxy=np.array(boxes, np.float32).reshape(-1, 4),
             confidence=np.array([hit.score for hit in hits], np.float32),
