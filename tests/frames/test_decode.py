@@ -1,10 +1,13 @@
 import struct
+import subprocess
+import sys
 import zlib
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from icfusion.errors import InputError, TooLargeError
 from icfusion.frames import InputSpec, open_frame, prepare
@@ -109,3 +112,62 @@ def test_what_is_no_frame_is_named(source, message):
 def test_real_raw_files_use_the_whole_scale(name):
     picture = prepare(None, shared(f"data/raw/{name}"), SPEC).ir
     assert len(np.unique(picture)) > 200
+
+
+def test_spare_bytes_between_segments_are_passed_over():
+    whole = encoded(RGB, "JPEG")
+    place = whole.index(b"\xff\xc0")
+    padded = whole[:place] + b"\0\7\xff\0\xff" * 120 + whole[place:]
+    assert np.array_equal(open_frame(padded, "rgb").pixels(), open_frame(whole, "rgb").pixels())
+    with pytest.raises(InputError, match="premature end"):
+        open_frame(padded[:12_000] + b"\xff\xd9", "rgb").pixels()
+
+
+def test_a_dahua_snapshot():
+    file = shared("data/field/dahua_snapshot.jpg")
+    assert difference(open_frame(file, "rgb").pixels(), np.asarray(Image.open(file))) < 1
+
+
+def test_tiffs_are_read_without_imagecodecs(tmp_path):
+    grey, deep = IR[::8, ::8], DEEP[::8, ::8] // 4
+    planes = {"photometric": "rgb", "planarconfig": "separate"}
+    cases = [
+        (pixels, forms.tiff(pixels, compression=compression, **settings))
+        for compression in (None, "lzw", "zlib", "zstd", "packbits")
+        for pixels, settings in [
+            (SMALL, {}),
+            (deep, {"byteorder": ">"}),
+            (deep / 7, {"tile": (16, 16)}),
+            (deep.astype(np.int32) - 8000, {"bigtiff": True}),
+        ]
+    ]
+    for compression in ("lzw", "zlib"):
+        for pixels in (grey, deep, deep.astype(np.float32)):
+            turn = [(0x0112, 3, 1, 6, True)]
+            settings = {"compression": compression, "predictor": True, "extratags": turn}
+            cases.append((pixels, forms.tiff(np.rot90(pixels), **settings)))
+        for pixels in (grey, deep):
+            file = forms.tiff(~pixels, compression=compression, photometric="miniswhite")
+            cases.append((pixels, file))
+    cases.append((deep, forms.tiff(deep, bitspersample=14)))
+    colour = SMALL.astype(np.uint16) * 257
+    cases.append((colour, forms.tiff(colour.transpose(2, 0, 1), compression="zlib", **planes)))
+    for number, (_, file) in enumerate(cases):
+        (tmp_path / f"{number}.tif").write_bytes(file)
+    script = (
+        "import sys, pathlib, numpy; sys.modules['imagecodecs'] = None\n"
+        "from icfusion.frames import open_frame\n"
+        "for file in pathlib.Path().glob('*.tif'):\n"
+        "    numpy.save(file.stem, open_frame(file, 'ir').pixels())"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    for number, (pixels, _) in enumerate(cases):
+        assert np.array_equal(np.load(tmp_path / f"{number}.npy"), pixels), number
+
+
+def test_a_tiff_that_inflates_beyond_its_size_is_refused():
+    file = forms.tiff(np.zeros((2000, 2000), np.uint8), compression="zlib", rowsperstrip=2000)
+    width = struct.pack("<HHI", 256, 4, 1)
+    lying = file.replace(width + struct.pack("<I", 2000), width + struct.pack("<I", 8))
+    with pytest.raises(InputError, match="more pixels than its header says"):
+        open_frame(lying, "ir").pixels()

@@ -8,8 +8,9 @@ import numpy as np
 from icfusion.errors import InputError
 from icfusion.frames import palettes
 from icfusion.frames.colour import is_grey, sample, to_8_bit_colour
-from icfusion.frames.decode import Frame, Pixels, upright
+from icfusion.frames.decode import Frame
 from icfusion.frames.palettes import Palette
+from icfusion.frames.pixels import Picture, Pixels, upright
 from icfusion.frames.temperature import flir_celsius
 
 
@@ -32,18 +33,16 @@ def read_intensity(frame: Frame, palette: Palette) -> Intensity:
             warnings = ("ir: this JPEG's radiometric layer is unreadable, so its picture was used",)
 
     pixels = frame.pixels()
-    if pixels.ndim == 3 and pixels.dtype != np.uint8 and _has_equal_channels(pixels):
-        pixels = np.ascontiguousarray(pixels[..., 0])
+    if pixels.ndim == 3 and _has_equal_channels(pixels):
+        is_deep = pixels.dtype != np.uint8
+        pixels = np.ascontiguousarray(pixels[..., 0]) if is_deep else _brightest_channel(pixels)
     if pixels.ndim == 2:
         return Intensity(pixels, warnings, black_hot=palette == "black-hot")
 
     colours = to_8_bit_colour(pixels)
     no_signal = np.ptp(sample(colours), axis=(0, 1)).max() <= 1
     if palette in ("white-hot", "black-hot") or no_signal or is_grey(colours):
-        red, green, blue = cv2.split(colours)
-        # Not luminance: cameras paint their hottest pixels red, which would come out dark.
-        brightest = cv2.max(cv2.max(red, green), blue)
-        return Intensity(brightest, warnings, black_hot=palette == "black-hot")
+        return Intensity(_brightest_channel(colours), warnings, black_hot=palette == "black-hot")
     if (places := palettes.inverted(colours, palette)) is not None:
         return Intensity(places, warnings)
     if palettes.follows_brightness(colours):
@@ -60,4 +59,10 @@ def read_intensity(frame: Frame, palette: Palette) -> Intensity:
 
 def _has_equal_channels(pixels: Pixels) -> bool:
     colours = sample(pixels)
-    return np.array_equal(colours[..., :2], colours[..., 1:], equal_nan=True)
+    return colours[..., 0].tobytes() == colours[..., 1].tobytes() == colours[..., 2].tobytes()
+
+
+def _brightest_channel(colours: Picture) -> Picture:
+    """Not luminance: cameras paint their hottest pixels red, which would come out dark."""
+    red, green, blue = cv2.split(colours)
+    return cv2.max(cv2.max(red, green, dst=red), blue, dst=red)

@@ -11,7 +11,7 @@ from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 from icfusion.errors import InputError
-from icfusion.frames.decode import Pixels, upright
+from icfusion.frames.pixels import Pixels, upright
 
 MOST_SKEW_S = 0.25
 """A frame further than this from the other sensor's would put boxes in the wrong place."""
