@@ -1,12 +1,12 @@
 """What `icfusion detect` was pointed at: two files, two folders or two videos."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from PIL import Image
+from PIL import ExifTags, Image
 
 from icfusion.cli.options import needing
 from icfusion.errors import ConfigError, InputError
@@ -14,6 +14,8 @@ from icfusion.frames import FrameInput
 from icfusion.frames.folders import pair_folders
 
 _VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".ts", ".mpg", ".h264", ".h265"}
+_SIGNATURE = "Drawn by icfusion detect"
+"""In each file that `--save` writes. Only a file that holds it is ever replaced."""
 
 
 class Item(NamedTuple):
@@ -44,13 +46,14 @@ def open_inputs(rgb: Path | None, ir: Path | None, save: Path | None, cleanup: E
     if any(path.is_dir() for path in given.values()):
         _require_all(given, Path.is_dir, "folder")
         return _folders(rgb, ir, save)
-    if any(map(_is_video, given.values())):
-        _require_all(given, _is_video, "video")
+    if any(map(is_video, given.values())):
+        _require_all(given, is_video, "video")
         return _videos(rgb, ir, save, cleanup)
     if save and Image.registered_extensions().get(save.suffix.lower()) not in Image.SAVE:
         raise ConfigError(f"--save {save}: expected a picture's name, such as out.png")
     if save is None:
         return Inputs([Item(rgb, ir)], 1, None, single=True)
+    _check_replaceable(save, _software_of)
     return Inputs([Item(rgb, ir)], 1, lambda _, picture: _write(picture, save), single=True)
 
 
@@ -58,12 +61,15 @@ def _folders(rgb: Path | None, ir: Path | None, save: Path | None) -> Inputs:
     items = [Item(pair.rgb, pair.ir, pair.name, fault=pair.fault) for pair in pair_folders(rgb, ir)]
     if save is None:
         return Inputs(items, len(items), None)
-    return Inputs(items, len(items), lambda item, drawn: _write(drawn, save / f"{item.name}.jpg"))
+    paths = {item.name: save / f"{item.name}.jpg" for item in items}
+    for path in paths.values():
+        _check_replaceable(path, _software_of)
+    return Inputs(items, len(items), lambda item, drawn: _write(drawn, paths[item.name]))
 
 
 def _videos(rgb: Path | None, ir: Path | None, save: Path | None, cleanup: ExitStack) -> Inputs:
     with needing("video"):
-        from icfusion.frames.video import Video, VideoWriter, paired
+        from icfusion.frames.video import Video, VideoWriter, comment_of, paired
 
     colour, thermal = Video(rgb, "rgb") if rgb else None, Video(ir, "ir") if ir else None
     leading = colour or thermal
@@ -75,12 +81,13 @@ def _videos(rgb: Path | None, ir: Path | None, save: Path | None, cleanup: ExitS
 
     if save is None:
         return Inputs(items(), leading.frames, None)
+    _check_replaceable(save, comment_of)
     save.parent.mkdir(parents=True, exist_ok=True)
-    writer = cleanup.enter_context(closing(VideoWriter(save, leading.rate)))
+    writer = cleanup.enter_context(closing(VideoWriter(save, leading.rate, _SIGNATURE)))
     return Inputs(items(), leading.frames, lambda _, picture: writer.write(picture))
 
 
-def _is_video(path: Path) -> bool:
+def is_video(path: Path) -> bool:
     return path.suffix.lower() in _VIDEO_SUFFIXES
 
 
@@ -90,6 +97,25 @@ def _require_all(given: dict[str, Path], holds: Callable[[Path], bool], kind: st
             raise InputError(field, f"{path} is not a {kind}, and the other input is")
 
 
+def _check_replaceable(path: Path, signature_of: Callable[[Path], str | None]) -> None:
+    if not path.is_file() or not path.stat().st_size:
+        return
+    with suppress(OSError, InputError):  # what cannot be read is not ours
+        if signature_of(path) == _SIGNATURE:
+            return
+    raise ConfigError(
+        f"--save would replace {path}, which is not marked as drawn by this command. "
+        "Save to another place, or remove it"
+    )
+
+
+def _software_of(path: Path) -> str | None:
+    with Image.open(path) as picture:
+        return picture.getexif().get(ExifTags.Base.Software)
+
+
 def _write(picture: Image.Image, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    picture.save(path, quality=90)
+    tags = Image.Exif()
+    tags[ExifTags.Base.Software] = _SIGNATURE
+    picture.save(path, quality=90, exif=tags)

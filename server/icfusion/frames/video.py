@@ -17,6 +17,9 @@ MOST_SKEW_S = 0.25
 """A frame further than this from the other sensor's would put boxes in the wrong place."""
 
 _EXIF_OF_ROTATION = {90: 8, 180: 3, 270: 6}
+_TS_PACKET_BYTES = (188, 192, 204)
+# By how much a whole file's last packet may fall short of the length that its header gives.
+_SLACK_S, _SLACK_FRAMES = 0.1, 2
 
 
 class Timed(NamedTuple):
@@ -35,17 +38,44 @@ class Video:
             self.frames = stream.frames or None
 
     def __iter__(self) -> Iterator[Timed]:
+        first, converter = None, VideoReformatter()
+        for number, frame in enumerate(self._decoded()):
+            time = float(number / self.rate) if frame.time is None else frame.time
+            first = time if first is None else first
+            yield Timed(time - first, pixels_of(frame, converter))
+
+    def _decoded(self) -> Iterator[av.VideoFrame]:
         with open_video_file(self._path, self._field) as container:
-            first, converter = None, VideoReformatter()
+            stream, reached = container.streams.video[0], 0.0
             try:
-                for number, frame in enumerate(container.decode(video=0)):
-                    time = float(number / self.rate) if frame.time is None else frame.time
-                    first = time if first is None else first
-                    yield Timed(time - first, pixels_of(frame, converter))
+                for packet in container.demux():  # all streams, since sound may outlast video
+                    stamp = packet.dts if packet.pts is None else packet.pts
+                    if stamp is not None and packet.time_base:
+                        end = (stamp + (packet.duration or 0)) * packet.time_base
+                        reached = max(reached, float(end))
+                    if packet.stream is stream:
+                        yield from stream.decode(packet)
             except av.FFmpegError as error:
                 raise InputError(
                     self._field, f"{self._path} is damaged: {error.strerror}"
                 ) from error
+            if _is_cut_short(container, reached + max(_SLACK_S, _SLACK_FRAMES / float(self.rate))):
+                raise InputError(
+                    self._field, f"{self._path} is damaged: it is cut short at {reached:.1f} s"
+                )
+
+
+def _is_cut_short(container: av.container.InputContainer, reached: float) -> bool:
+    """False also where the container cannot tell, as with a bare H.264 stream."""
+    stream = container.streams.video[0]
+    match container.format.name.split(",")[0]:
+        case "matroska" | "mov":
+            return reached < (container.duration or 0) / av.time_base
+        case "avi":  # FFmpeg fits its duration to what is left, but keeps the header's count
+            return reached < stream.frames * float(stream.time_base or 0)
+        case "mpegts":
+            return all(container.size % size for size in _TS_PACKET_BYTES)
+    return False
 
 
 def open_video_file(path: Path, field: str) -> av.container.InputContainer:
@@ -89,12 +119,18 @@ def paired(
             yield frame.time, None, frame.pixels
 
 
-class VideoWriter:
-    """Writes pictures of any sizes at the size of the first."""
+def comment_of(path: Path) -> str | None:
+    with open_video_file(path, "--save") as container:
+        return container.metadata.get("comment") or container.metadata.get("COMMENT")
 
-    def __init__(self, path: Path, rate: Fraction) -> None:
+
+class VideoWriter:
+    """Writes pictures of any sizes at the size of the first. `comment_of` reads `comment`."""
+
+    def __init__(self, path: Path, rate: Fraction, comment: str) -> None:
         try:
             self._container = av.open(str(path.resolve()), "w")
+            self._container.metadata["comment"] = comment
             self._stream = self._container.add_stream("h264", rate.limit_denominator(1001))
         except (av.FFmpegError, ValueError) as error:
             raise InputError(
@@ -105,8 +141,8 @@ class VideoWriter:
     def write(self, picture: Image.Image) -> None:
         if self._size is None:
             self._size = picture.width // 2 * 2, picture.height // 2 * 2  # H.264 needs even sides
-            self._stream.width, self._stream.height = self._size
-            self._stream.options = {"preset": "veryfast"}
+            self._stream.cctx.width, self._stream.cctx.height = self._size
+            self._stream.cctx.options = {"preset": "veryfast"}
         frame = av.VideoFrame.from_image(picture.resize(self._size))
         self._container.mux(self._stream.encode(frame))
 
