@@ -33,12 +33,13 @@ def write_clip(path, frames, rate, codec="h264", layout="yuv420p"):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate)
         if codec == "h264":
-            stream.options = {"preset": "veryfast", "tune": "zerolatency", "g": str(rate)}
+            stream.cctx.options = {"preset": "veryfast", "tune": "zerolatency", "g": str(rate)}
         for number, pixels in enumerate(frames):
             kind = "rgb24" if pixels.ndim == 3 else "gray" if pixels.itemsize == 1 else "gray16le"
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), kind)
             if number == 0:
-                stream.width, stream.height, stream.pix_fmt = frame.width, frame.height, layout
+                stream.cctx.width, stream.cctx.height = frame.width, frame.height
+                stream.cctx.pix_fmt = layout
             frame.pts, frame.time_base = number, Fraction(1, rate)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

@@ -3,8 +3,9 @@
 import time
 from collections import deque
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import av
 
@@ -12,7 +13,10 @@ from icfusion.errors import InputError
 from icfusion.frames.names import Sensor
 from icfusion.frames.video import open_video_file
 
-_TIMEOUTS_S = (10.0, 5.0)  # to open, and to read
+_SILENCE_S = 5.0
+_TIMEOUTS_S = (10.0, _SILENCE_S)  # to open, and to read
+_POLL_S = 0.005
+_FORMAT_OPTIONS = {"input_format", "pixel_format"}
 _CLOCK_WINDOW_S = 2.0
 _LONGEST_PAUSE_S = 5.0
 _WITHOUT_TIMES = ("mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc")  # FFmpeg makes up 25 a second
@@ -51,35 +55,78 @@ class Clock:
         return sent + offsets[0][1]
 
 
-class Live:
-    """A URL or a device."""
+class Url:
+    """A stream, or a snapshot that is asked for again and again."""
 
-    def __init__(self, address: str, sensor: Sensor, options: dict[str, str]) -> None:
-        self._address, self._sensor, self._options = address, sensor, options
+    def __init__(self, address: str, sensor: Sensor, options: dict[str, str], fps: float) -> None:
+        self._address, self._sensor, self._period = address, sensor, 1 / fps
+        self._options = {"analyzeduration": "500000", **_RTSP, **options}
 
     def packets(self) -> Iterator[Timed]:
-        clock = Clock()
+        is_snapshot = False
+        while True:
+            asked, count = time.monotonic(), 0
+            with av.open(self._address, options=self._options, timeout=_TIMEOUTS_S) as container:
+                for timed in _arriving(container, self._sensor):
+                    count += 1
+                    yield Timed(asked, timed.packet) if is_snapshot else timed
+            is_snapshot = count == 1 and self._address.lower().startswith("http")
+            if not is_snapshot:
+                return
+            # On whole periods of the clock, so that a camera's two sensors are asked at once.
+            time.sleep(-time.monotonic() % self._period)
+
+
+class Device:
+    """A V4L2 camera."""
+
+    def __init__(self, path: str, sensor: Sensor, options: dict[str, str]) -> None:
+        self._path, self._sensor, self._options = path, sensor, options
+
+    def packets(self) -> Iterator[Timed]:
         with self._open() as container:
-            if not container.streams.video:
-                raise InputError(self._sensor, "it holds no video")
-            invented = container.format.name in _WITHOUT_TIMES
-            for packet in container.demux(container.streams.video[0]):
-                sent = None if invented else _seconds(packet, packet.pts)
-                yield Timed(clock.time_of(sent, time.monotonic()), packet)
+            yield from _arriving(container, self._sensor)
 
     def _open(self) -> av.container.InputContainer:
-        if "://" in self._address:
-            options = {"analyzeduration": "500000", **_RTSP, **self._options}
-            return av.open(self._address, options=options, timeout=_TIMEOUTS_S)
-        if self._sensor == "ir" and not self._options:
-            try:  # thermal cores offer 8 bits as well, and FFmpeg would choose those
-                return self._open_device({"input_format": "gray16le"})
-            except av.FFmpegError:
-                pass
-        return self._open_device(self._options)
+        if self._sensor == "ir" and not self._options.keys() & _FORMAT_OPTIONS:
+            # Thermal cores offer 8 bits as well, and FFmpeg would choose those.
+            with suppress(av.FFmpegError):
+                return self._open_with({"input_format": "gray16le"})
+        return self._open_with({})
 
-    def _open_device(self, options: dict[str, str]) -> av.container.InputContainer:
-        return av.open(self._address, format="v4l2", options=options, timeout=_TIMEOUTS_S)
+    def _open_with(self, more: dict[str, str]) -> av.container.InputContainer:
+        # No timeout can end a read that blocks in the driver. FFmpeg has no name for this flag.
+        flags = f"{self._options.get('fflags', '')}+{av.container.Flags.non_block.value}"
+        options = self._options | more | {"fflags": flags}
+        return av.open(self._path, format="v4l2", options=options, timeout=_TIMEOUTS_S)
+
+
+def _arriving(container: av.container.InputContainer, sensor: Sensor) -> Iterator[Timed]:
+    """The video's packets, until they stop: sound and empty packets do not keep it open."""
+    if not container.streams.video:
+        raise InputError(sensor, "it holds no video")
+    stream, clock, deadline = container.streams.video[0], Clock(), time.monotonic() + _SILENCE_S
+    invented = container.format.name in _WITHOUT_TIMES
+    for packet in _polled(container):
+        now = time.monotonic()
+        # V4L2 gives an empty packet for a damaged frame.
+        if packet is not None and packet.stream is stream and packet.size:
+            deadline = now + _SILENCE_S
+            sent = None if invented else _seconds(packet, packet.pts)
+            yield Timed(clock.time_of(sent, now), packet)
+        elif now > deadline:
+            raise InputError(sensor, "no frame came in time")
+
+
+def _polled(container: av.container.InputContainer) -> Iterator[av.Packet[Any] | None]:
+    """Every stream's packets, and None whenever a device has none ready."""
+    while True:
+        try:
+            yield from container.demux()
+            return
+        except av.error.BlockingIOError:
+            time.sleep(_POLL_S)
+            yield None
 
 
 class Recording:
@@ -107,24 +154,30 @@ class Recording:
             step = 1 / float(stream.guessed_rate or 25)
             due, last, origin = -step, None, None
             for packet in container.demux(stream):
+                if not packet.size:
+                    continue
                 shown, decoded = _seconds(packet, packet.pts), _seconds(packet, packet.dts)
-                if packet.size:  # the last one is empty, and flushes the decoder
-                    gap = step if decoded is None or last is None else decoded - last
-                    if not 0 <= gap <= max(_LONGEST_PAUSE_S, 2 * step):  # the times jump
-                        gap, origin = step, None
-                    due, last = due + gap, decoded
-                    time.sleep(max(0, self.start + due - time.monotonic()))
-                if due < 0:
-                    raise InputError(self._sensor, "the file holds no frame")
+                gap = step if decoded is None or last is None else decoded - last
+                if not 0 <= gap <= max(_LONGEST_PAUSE_S, 2 * step):  # the times jump
+                    gap, origin = step, None
+                due, last = due + gap, decoded
+                time.sleep(max(0, self.start + due - time.monotonic()))
                 if origin is None and shown is not None:
                     origin = shown - due
                 yield Timed(self.start + (due if shown is None else shown - (origin or 0)), packet)
+        if due < 0:
+            raise InputError(self._sensor, "the file holds no frame")
         return due + step
 
 
-def input_at(address: str, sensor: Sensor, options: dict[str, str], folder: Path) -> Input:
-    if "://" in address or (address.startswith("/dev/") and not Path(address).is_file()):
-        return Live(address, sensor, options)
+def input_at(
+    address: str, sensor: Sensor, options: dict[str, str], folder: Path, *, fps: float = 5.0
+) -> Input:
+    """`fps` is how often a snapshot is asked for."""
+    if "://" in address:
+        return Url(address, sensor, options, fps)
+    if address.startswith("/dev/") and not Path(address).is_file():
+        return Device(address, sensor, options)
     if not (path := folder / Path(address).expanduser()).is_file():
         # Not quoted, since it may be a URL that lacks only its scheme.
         raise InputError(sensor, f"expected a URL, a device, or a file as seen from {folder}")
