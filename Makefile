@@ -2,7 +2,7 @@ VERSION := $(shell cat .python-version)
 PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 # Nothing is compiled. The packages named here come as source, but hold only Python.
-SOURCE_ONLY := flyr,tensorrt,tensorrt-cu12,tensorrt-cu12-libs,tensorrt-cu13,tensorrt-cu13-libs,tensorrt-rtx-cu13
+SOURCE_ONLY := tensorrt,tensorrt-cu12,tensorrt-cu12-libs,tensorrt-cu13,tensorrt-cu13-libs,tensorrt-rtx-cu13
 INSTALL := $(BIN)/python -m pip install --quiet -c constraints.txt --only-binary :all: --no-binary $(SOURCE_ONLY)
 # On an NVIDIA host add GPU=1, or GPU=cu12 for a driver older than 580.
 GPU_EXTRA := $(if $(filter cu12,$(GPU)),gpu-cu12,$(if $(GPU),gpu))

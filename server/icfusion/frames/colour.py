@@ -7,7 +7,10 @@ from numpy.typing import NDArray
 
 from icfusion.frames.decode import Picture, Pixels
 
-_JPEG_TINT = 2.5
+JPEG_TINT = 2.5
+_OVERLAY_SHARE = 0.15
+_BLACK = 16
+_MOSTLY = 0.7
 
 
 def to_8_bit_colour(pixels: Pixels) -> Picture:
@@ -40,4 +43,11 @@ def is_grey(pixels: Picture) -> bool:
     """True also with a little JPEG tint, or with coloured text and markers on top."""
     if pixels.ndim == 2:
         return True
-    return bool((chroma(sample(pixels).astype(np.float32)) > _JPEG_TINT).mean() < 0.15)
+    return bool((chroma(sample(pixels).astype(np.float32)) > JPEG_TINT).mean() < _OVERLAY_SHARE)
+
+
+def is_mostly_grey(pixels: Picture) -> bool:
+    """Grey under a large coloured overlay or isotherm. Black is grey in a photograph too."""
+    colours = sample(pixels).reshape(-1, 3).astype(np.float32)
+    lit = colours[colours.max(axis=1) > _BLACK]
+    return bool((chroma(lit) <= JPEG_TINT).sum() > _MOSTLY * len(lit))

@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from icfusion.errors import InputError, TooLargeError
-from icfusion.frames import jpeg
 from icfusion.frames.exif import orientation_in
-from icfusion.frames.jpeg import Jpeg
+from icfusion.frames.jpeg import JPEG_MAGIC, Jpeg
 from icfusion.frames.pixels import (
     MAX_PIXELS,
     MIN_SIDE,
@@ -29,6 +28,7 @@ from icfusion.frames.pixels import (
     turned,
     upright,
 )
+from icfusion.frames.yuyv import dumped_frame, one_channel
 
 __all__ = ["MIN_SIDE", "Frame", "FrameInput", "Picture", "Pixels", "Size", "open_frame"]
 
@@ -49,13 +49,17 @@ class Frame:
     bytes_per_pixel: int
     _read: Callable[[int], Pixels]
     orientation: int = 1
-    flir_file: bytes | None = None
-    """The whole file, if it is a JPEG with FLIR's radiometric records."""
+    jpeg: Jpeg | None = None
+    """The file, if it is a JPEG, whose header may hold a raw thermal layer."""
 
-    def pixels(self, shrink: int = 1) -> Pixels:
-        """Decode. A format that can do so cheaply comes out up to `shrink` times smaller."""
+    def pixels(self, shrink: int = 1, crop: Callable[[Pixels], Pixels] = np.asarray) -> Pixels:
+        """Decode. A format that can do so cheaply comes out up to `shrink` times smaller.
+
+        `crop` picks a part of the upright frame, before anything is concluded from its content.
+        """
         with _blaming(self.field):
-            return upright(plain_layout(self._read(shrink)), self.orientation)
+            pixels = crop(upright(plain_layout(self._read(shrink)), self.orientation))
+            return one_channel(pixels) if pixels.shape[2:] == (2,) else pixels
 
 
 def open_frame(source: FrameInput, field: str, *, bgr: bool = False) -> Frame:
@@ -107,7 +111,7 @@ def _read_path(path: Path, field: str) -> bytes:
 
 
 def _open_file(data: bytes, field: str) -> Frame:
-    if data.startswith(jpeg.MAGIC):
+    if data.startswith(JPEG_MAGIC):
         return _open_jpeg(data, field)
     if not data:
         raise InputError(field, "the file is empty")
@@ -115,6 +119,8 @@ def _open_file(data: bytes, field: str) -> Frame:
         return _open_array(_view_npy(data), field, bgr=False)
     if data.startswith(_TIFF_MAGIC):
         return _open_tiff(data, field)
+    if (dumped := dumped_frame(data)) is not None:
+        return _open_array(dumped, field, bgr=False)
 
     header = Image.open(io.BytesIO(data), formats=_PILLOW_FORMATS)
     # Not `getexif`, which decodes a whole PNG.
@@ -126,8 +132,7 @@ def _open_file(data: bytes, field: str) -> Frame:
 def _open_jpeg(data: bytes, field: str) -> Frame:
     file = Jpeg(data)
     size = turned(file.size, file.orientation)
-    flir_file = data if file.contents(jpeg.APP1, b"FLIR\0") else None
-    return Frame(field, size, 3, file.decode, file.orientation, flir_file)
+    return Frame(field, size, 3, file.decode, file.orientation, file)
 
 
 def _open_tiff(data: bytes, field: str) -> Frame:
@@ -153,7 +158,7 @@ def _view_npy(data: bytes) -> Pixels:
 
 def _open_array(array: Pixels, field: str, bgr: bool) -> Frame:
     pixels = plain_layout(array)
-    if bgr and pixels.ndim == 3:
+    if bgr and pixels.shape[2:] == (3,):
         pixels = pixels[..., ::-1]
     height, width = pixels.shape[:2]
     return Frame(field, (width, height), pixels[:1, :1].nbytes, lambda _: pixels)

@@ -1,5 +1,6 @@
 """Whatever came as the thermal frame, to one channel of intensities."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
@@ -7,11 +8,12 @@ import numpy as np
 
 from icfusion.errors import InputError
 from icfusion.frames import palettes
-from icfusion.frames.colour import is_grey, sample, to_8_bit_colour
+from icfusion.frames.colour import is_grey, is_mostly_grey, sample, to_8_bit_colour
 from icfusion.frames.decode import Frame
 from icfusion.frames.palettes import Palette
-from icfusion.frames.pixels import Picture, Pixels, upright
-from icfusion.frames.temperature import flir_celsius
+from icfusion.frames.pixels import Picture, Pixels
+from icfusion.frames.raw_layer import read_raw_layer
+from icfusion.frames.yuyv import is_stacked
 
 
 class Intensity(NamedTuple):
@@ -19,20 +21,29 @@ class Intensity(NamedTuple):
     warnings: tuple[str, ...] = ()
     in_celsius: bool = False
     black_hot: bool = False
+    is_raw_layer: bool = False
+    """Its file says what it measures, so a profile's `unit` does not apply."""
 
 
-def read_intensity(frame: Frame, palette: Palette) -> Intensity:
+def read_intensity(
+    frame: Frame, palette: Palette, crop: Callable[[Pixels], Pixels] = np.asarray
+) -> Intensity:
+    """`crop` picks the part to use, at any resolution. What it cuts off has no say."""
     warnings: tuple[str, ...] = ()
-    if frame.flir_file is not None:
-        try:
-            celsius = upright(flir_celsius(frame.flir_file), frame.orientation)
-            return Intensity(celsius, in_celsius=True)
-        except ImportError:
-            warnings = ("ir: install the radiometric extra to read this JPEG's temperatures",)
-        except Exception:  # the parser raises all kinds of things on records it does not know
-            warnings = ("ir: this JPEG's radiometric layer is unreadable, so its picture was used",)
+    try:
+        if frame.jpeg and (layer := read_raw_layer(frame.jpeg)):
+            return Intensity(crop(layer.values), in_celsius=layer.in_celsius, is_raw_layer=True)
+    except ValueError:
+        warnings = ("ir: this JPEG's radiometric layer is unreadable, so its picture was used",)
 
-    pixels = frame.pixels()
+    pixels = frame.pixels(crop=crop)
+    if is_stacked(pixels):
+        height, width = pixels.shape
+        raise InputError(
+            "ir",
+            "this is a picture above its temperatures, as from a Topdon or InfiRay camera. Give "
+            f'its profile crop = [0, {height // 2}, {width}, {height}] and unit = "1/64 kelvin"',
+        )
     if pixels.ndim == 3 and _has_equal_channels(pixels):
         is_deep = pixels.dtype != np.uint8
         pixels = np.ascontiguousarray(pixels[..., 0]) if is_deep else _brightest_channel(pixels)
@@ -43,17 +54,22 @@ def read_intensity(frame: Frame, palette: Palette) -> Intensity:
     no_signal = np.ptp(sample(colours), axis=(0, 1)).max() <= 1
     if palette in ("white-hot", "black-hot") or no_signal or is_grey(colours):
         return Intensity(_brightest_channel(colours), warnings, black_hot=palette == "black-hot")
-    if (places := palettes.inverted(colours, palette)) is not None:
+    places, fits = palettes.inverted(colours, palette)
+    if fits:
         return Intensity(places, warnings)
+    if palette != "auto":
+        doubt = f"ir: its colours fit {palette} badly, so hot and cold may be misread"
+        return Intensity(places, (*warnings, doubt))
+    if is_mostly_grey(colours):
+        return Intensity(_brightest_channel(colours), warnings)
     if palettes.follows_brightness(colours):
         warnings += ("ir: the palette is not a known one, so brighter was taken as hotter",)
         return Intensity(cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), warnings)
     raise InputError(
         "ir",
-        "this looks like a colour photograph, so rgb and ir may be swapped. If it is a thermal "
-        "frame in false colour, "
-        "name its palette with `palette`; white-hot goes by brightness"
-        + "".join(f". {w}" for w in warnings),
+        "its colours fit no known palette. If it is a photograph, rgb and ir may be swapped. If it "
+        "is thermal, set the camera to white-hot, or name its palette with `palette`; white-hot "
+        "goes by brightness" + "".join(f". {w}" for w in warnings),
     )
 
 

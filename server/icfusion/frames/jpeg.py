@@ -13,7 +13,7 @@ import simplejpeg
 from icfusion.frames.exif import EXIF_PREFIX, orientation_in
 from icfusion.frames.pixels import Picture
 
-MAGIC = b"\xff\xd8\xff"
+JPEG_MAGIC = b"\xff\xd8\xff"
 APP1, APP3 = 0xE1, 0xE3
 
 _START_OF_IMAGE, _END_OF_IMAGE = b"\xff\xd8", b"\xff\xd9"

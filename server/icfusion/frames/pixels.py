@@ -33,7 +33,7 @@ def decoded_by_opencv(data: bytes) -> Pixels:
 
 
 def plain_layout(array: Pixels) -> Pixels:
-    """A view with channels last, no alpha, and no axes of length one."""
+    """A view with channels last, no fourth channel, and no axes of length one."""
     check_type(array.dtype)
     pixels = array.squeeze() if array.ndim > 2 else array
     if pixels.ndim == 3 and pixels.shape[0] <= _MOST_CHANNELS < pixels.shape[2]:
@@ -42,11 +42,6 @@ def plain_layout(array: Pixels) -> Pixels:
         return pixels
     if pixels.ndim != 3 or not 2 <= pixels.shape[2] <= _MOST_CHANNELS:
         raise ValueError(f"expected one frame of 1, 3 or 4 channels, got shape {array.shape}")
-    if pixels.shape[2] == 2:
-        # USB cameras deliver YUYV, and 16-bit frames cut into bytes, in this shape too.
-        if np.ptp(pixels[..., 1]) > 0:
-            raise ValueError("two channels are ambiguous: send grey, RGB or one 16-bit channel")
-        return pixels[..., 0]
     return pixels[..., :3]
 
 

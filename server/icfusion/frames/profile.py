@@ -14,7 +14,8 @@ from pydantic import (
 from icfusion._values import Value
 from icfusion.frames.geometry import Region
 from icfusion.frames.palettes import Palette
-from icfusion.frames.temperature import Unit
+from icfusion.frames.temperature import is_a_scene
+from icfusion.frames.units import Unit, scale_of
 
 Align = Literal["auto", "stretch"]
 Row = tuple[float, float, float]
@@ -63,4 +64,10 @@ class Profile(Value):
     def _range_rises(self) -> Self:
         if self.range and self.range[0] >= self.range[1]:
             raise ValueError("range: expected [low, high], with low below high")
+        if self.range and self.unit and not is_a_scene(*self.range, self.unit):
+            low, high = (f"{scale_of(self.unit).celsius(end):.0f}" for end in self.range)
+            raise ValueError(
+                f"range: as {self.unit} it is {low} to {high} degrees Celsius. "
+                "Give it in the frame's own numbers"
+            )
         return self

@@ -1,28 +1,19 @@
-"""Temperatures: the units that radiometric cameras send, and FLIR's radiometric JPEG."""
+"""A frame's temperatures, and the checks that a profile's `unit` and `range` fit the frame."""
 
-import io
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from icfusion.frames.decode import Pixels, open_frame
+from icfusion.errors import InputError
 from icfusion.frames.geometry import Region
+from icfusion.frames.pixels import Pixels
+from icfusion.frames.units import Unit, scale_of
 
-Unit = Literal["celsius", "fahrenheit", "kelvin", "decikelvin", "centikelvin"]
+__all__ = ["Temperatures", "Unit", "check_range", "check_unit", "is_a_scene"]
 
-_RECORD_HEADER = 32
-_MOST_RAW_PIXELS = 4_000_000
-_GAIN_AND_OFFSET: dict[Unit, tuple[float, float]] = {
-    "celsius": (1.0, 0.0),
-    "fahrenheit": (5 / 9, -160 / 9),
-    "kelvin": (1.0, -273.15),
-    "decikelvin": (0.1, -273.15),
-    "centikelvin": (0.01, -273.15),
-}
+# A fire or the sky may lie beyond these, in Celsius, but not all of a scene.
+_COLDEST_SCENE, _HOTTEST_SCENE = -70.0, 150.0
 
 
 @dataclass(frozen=True)
@@ -37,23 +28,31 @@ class Temperatures:
         scaled = (np.reshape(box, (2, 2)) - start) * self.values.shape[::-1] / (end - start)
         x1, y1 = np.minimum(scaled[0].round(), np.array(self.values.shape[::-1]) - 1).astype(int)
         x2, y2 = scaled[1].round().astype(int)
-        gain, offset = _GAIN_AND_OFFSET[self.unit]
         peak = float(self.values[y1 : max(y2, y1 + 1), x1 : max(x2, x1 + 1)].max())
-        return round(peak * gain + offset, 2)
+        return round(scale_of(self.unit).celsius(peak), 2)
 
 
-def flir_celsius(file: bytes) -> NDArray[np.float64]:
-    """The raw layer of a radiometric JPEG. Raises ImportError without the `radiometric` extra."""
-    from flyr import FlyrThermogram, records, thermal
+def is_a_scene(low: float, high: float, unit: Unit) -> bool:
+    scale = scale_of(unit)
+    return scale.celsius(high) >= _COLDEST_SCENE and scale.celsius(low) <= _HOTTEST_SCENE
 
-    # Not `flyr.unpack`, which also decodes the embedded photograph, and checks no sizes.
-    stream = records.extract_flir_app1(io.BytesIO(file))
-    found = records.parse_flir_records(stream)
-    raw, camera = (found[records.RecordIndex[name].value] for name in ("RAW_DATA", "CAMERA_INFO"))
-    layer = stream.getvalue()[raw[2] + _RECORD_HEADER : raw[2] + raw[3]]
-    is_png = layer.startswith(b"\x89PNG")
-    if (math.prod(open_frame(layer, "ir").size) if is_png else len(layer) // 2) > _MOST_RAW_PIXELS:
-        raise ValueError("the raw layer is larger than any thermal sensor")
-    values = thermal.parse_raw_data(stream, raw)[2]
-    with np.errstate(all="ignore"):  # pixels outside the calibrated range become NaN
-        return np.asarray(FlyrThermogram(values, thermal.parse_camera_info(stream, camera)).celsius)
+
+def check_unit(low: float, high: float, unit: Unit) -> None:
+    """`low` and `high` are the ends of the scene, in the frame's numbers."""
+    if not is_a_scene(low, high, unit):
+        scale = scale_of(unit)
+        raise InputError(
+            "unit",
+            f"as {unit}, the frame's values of {low:g} to {high:g} put the whole scene at "
+            f"{scale.celsius(low):.0f} to {scale.celsius(high):.0f} degrees Celsius. "
+            "Give the unit that the camera sends",
+        )
+
+
+def check_range(low: float, high: float, fixed: tuple[float, float]) -> None:
+    if low >= fixed[1] or high <= fixed[0]:
+        raise InputError(
+            "range",
+            f"the frame's values of {low:g} to {high:g} lie outside {list(fixed)}, so nothing "
+            "would show. Give it in the frame's own numbers, or leave it out",
+        )

@@ -12,6 +12,7 @@ from PIL import Image
 
 from icfusion.errors import InputError
 from icfusion.frames.pixels import Pixels, upright
+from icfusion.frames.yuyv import is_stacked
 
 MOST_SKEW_S = 0.25
 """A frame further than this from the other sensor's would put boxes in the wrong place."""
@@ -36,6 +37,7 @@ class Video:
             rate = stream.average_rate
             self.rate = Fraction(rate.numerator, rate.denominator) if rate else Fraction(25)
             self.frames = stream.frames or None
+            self.seconds = container.duration / av.time_base if container.duration else None
 
     def __iter__(self) -> Iterator[Timed]:
         first, converter = None, VideoReformatter()
@@ -74,7 +76,7 @@ def _is_cut_short(container: av.container.InputContainer, reached: float) -> boo
         case "avi":  # FFmpeg fits its duration to what is left, but keeps the header's count
             return reached < stream.frames * float(stream.time_base or 0)
         case "mpegts":
-            return all(container.size % size for size in _TS_PACKET_BYTES)
+            return all((container.size or 0) % size for size in _TS_PACKET_BYTES)
     return False
 
 
@@ -95,6 +97,8 @@ def pixels_of(frame: av.VideoFrame, converter: VideoReformatter) -> Pixels:
     deep = frame.format.components[0].bits > 8
     if frame.format.name.startswith("gray"):
         pixels = frame.to_ndarray()  # converting would rescale 14 bits, and clip floats
+    elif frame.format.name == "yuyv422" and is_stacked(frame.to_ndarray().view("<u2")[..., 0]):
+        pixels = frame.to_ndarray()  # half of it is temperatures, and no colours
     else:
         pixels = converter.reformat(
             frame, format="rgb48le" if deep else "rgb24", threads=1
