@@ -5,10 +5,12 @@ from PIL import Image
 
 from icfusion.calibration.points import align_by_points, read_points
 from icfusion.calibration.scenes import read_scenes
+from icfusion.calibration.shots import Shot, from_folders
 from icfusion.cameras.file import read_cameras_file
 from icfusion.errors import CalibrationError
 from icfusion.frames import Profile
-from icfusion.frames.geometry import map_points
+from icfusion.frames.geometry import map_points, onto, scaling
+from tests.streams.rig import PASSWORD, RtspServer, write_clip
 from tests.support import icfusion, shared
 
 CORNERS = np.array([[0, 0], [320, 0], [0, 240], [320, 240]])
@@ -66,7 +68,12 @@ def errors(found, matrix, points=CORNERS):
 @pytest.mark.parametrize(("share", "turn"), [(0.5, 3), (0.72, -3), (1.0, 1.5)])
 def test_real_scenes_align_within_5_px(tmp_path, share, turn):
     folders = write_pairs(tmp_path, real_pairs("unlabelled"), rig(share, turn))
-    assert errors(read_scenes(*folders, Profile()).align().ir_to_rgb, rig(share, turn)).max() < 5
+    assert (
+        errors(
+            read_scenes(from_folders(*folders), Profile()).align().ir_to_rgb, rig(share, turn)
+        ).max()
+        < 5
+    )
 
 
 @pytest.mark.parametrize(("share", "turn"), [(0.5, -3), (1.0, 3)])
@@ -75,7 +82,9 @@ def test_dark_scenes_align_within_5_px_on_average(tmp_path, share, turn):
     folders = write_pairs(tmp_path, real_pairs("road/val"), rig(share, turn))
     grid = np.mgrid[0:321:40, 0:241:40].reshape(2, -1).T
     assert (
-        errors(read_scenes(*folders, Profile()).align().ir_to_rgb, rig(share, turn), grid).mean()
+        errors(
+            read_scenes(from_folders(*folders), Profile()).align().ir_to_rgb, rig(share, turn), grid
+        ).mean()
         < 5
     )
 
@@ -152,3 +161,54 @@ def test_bad_points_are_refused(tmp_path, rows, message):
     (tmp_path / "p.csv").write_text(f"rgb_x,rgb_y,ir_x,ir_y\n{rows}\n")
     with pytest.raises(CalibrationError, match=message):
         align_by_points(read_points(tmp_path / "p.csv"), (640, 480), (320, 240))
+
+
+def as_hikvision(pairs, rgb_size, ir_size):
+    """A 16:9 RGB view and a 5:4 thermal view of its middle, each squeezed to its stream's size."""
+    region = (130, 88, 510, 392)
+    shots = [
+        Shot(
+            "",
+            cv2.resize(cv2.resize(rgb, (640, 480))[60:420], rgb_size),
+            cv2.resize(cv2.resize(ir, (640, 480))[88:392, 130:510], ir_size),
+        )
+        for rgb, ir in pairs
+    ]
+    to_rgb = scaling((1, 1), rgb_size) @ np.linalg.inv(onto((0, 60, 640, 420)))
+    return shots, to_rgb @ onto(region) @ scaling(ir_size, (1, 1))
+
+
+@pytest.mark.parametrize(
+    ("rgb_size", "ir_size"),
+    [
+        ((704, 576), (320, 240)),
+        pytest.param((1920, 1080), (1280, 720), marks=pytest.mark.slow),
+        pytest.param((1920, 1080), (640, 512), marks=pytest.mark.slow),
+        pytest.param((1920, 1080), (320, 240), marks=pytest.mark.slow),
+        pytest.param((704, 576), (640, 512), marks=pytest.mark.slow),
+        pytest.param((704, 576), (1280, 720), marks=pytest.mark.slow),
+    ],
+)
+def test_streams_that_squeeze_their_views(rgb_size, ir_size):
+    shots, matrix = as_hikvision(real_pairs("unlabelled"), rgb_size, ir_size)
+    found = read_scenes(shots, Profile()).align().ir_to_rgb
+    assert errors(found, matrix, CORNERS / (320, 240) * ir_size).max() < 5 * rgb_size[0] / 640
+
+
+def test_videos_and_live_sources(tmp_path):
+    folders = write_pairs(tmp_path, drawn_pairs(), rig(0.6, 2))
+    clips = [
+        write_clip(f"{folder}.mp4", (cv2.imread(file) for file in sorted(folder.iterdir())), 4)
+        for folder in folders
+    ]
+    server, file = RtspServer(tmp_path), tmp_path / "site.toml"
+    file.write_text(
+        f'[cameras.live]\nrgb_source = "{server.url("rgb")}"\nir_source = "{server.url("ir")}"\n'
+    )
+    icfusion("calibrate", *clips, "--camera", "recorded", "-o", file)
+    with server.running(), server.playing("rgb", clips[0]), server.playing("ir", clips[1]):
+        done = icfusion("calibrate", "--camera", "live", "-o", file, "--seconds", 3)
+    assert PASSWORD not in done.stdout + done.stderr
+    cameras = read_cameras_file(file).cameras
+    for name in ("recorded", "live"):
+        assert errors(cameras[name].homography, rig(0.6, 2)).max() < 1.5

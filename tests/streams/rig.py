@@ -100,7 +100,7 @@ class RtspServer:
                 thread.join()
 
     def _push(self, name, video, packets, stopped):
-        rate, options = round(video.average_rate), {"rtsp_transport": "tcp"}
+        rate, options = round(float(video.average_rate)), {"rtsp_transport": "tcp"}
         with av.open(self.url(name), "w", "rtsp", options=options) as output:
             stream = output.add_stream_from_template(video)
             for number in count(first := int((time.monotonic() - self.epoch) * rate)):

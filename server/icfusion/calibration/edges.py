@@ -21,6 +21,9 @@ WIDTH = 640
 _COARSE_WIDTH = 128
 _VIEW_SHARES = np.geomspace(0.42, 1.12, 26)
 _TURNS = (-2.5, 0.0, 2.5)
+_WIDESCREEN = 16 / 9
+_THERMAL_SHAPES = (5 / 4, 4 / 3)
+_SAME_STRETCH = 0.04
 _BLOCKS = (5, 4)
 _AGREES_WITHIN = 3.0
 _LEAST_AGREEING = 0.55
@@ -35,7 +38,31 @@ class Fit(NamedTuple):
 
 def align_by_edges(rgb: Sequence[Picture], ir: Sequence[Picture]) -> Fit:
     """Both are grey pictures, `WIDTH` wide."""
-    ir_to_rgb, standing_out = _search(rgb, ir)
+    doubts = []
+    for stretch in _stretches(rgb[0].shape[::-1], ir[0].shape[::-1]):
+        try:
+            return _align_at(rgb, ir, stretch)
+        except CalibrationError as doubt:
+            doubts.append(doubt)
+    raise doubts[0]
+
+
+def _stretches(rgb_size: Size, ir_size: Size) -> list[float]:
+    """How much taller thermal pixels may be in the RGB frame, the likeliest first.
+
+    A stream's shape need not be its sensor's: cameras squeeze a view into any standard size.
+    """
+    rgb_shape, ir_shape = rgb_size[0] / rgb_size[1], ir_size[0] / ir_size[1]
+    found: list[float] = []
+    for lens, sensor in product((rgb_shape, _WIDESCREEN), (ir_shape, *_THERMAL_SHAPES, rgb_shape)):
+        stretch = lens / rgb_shape * ir_shape / sensor
+        if all(abs(stretch / other - 1) > _SAME_STRETCH for other in found):
+            found.append(stretch)
+    return found
+
+
+def _align_at(rgb: Sequence[Picture], ir: Sequence[Picture], stretch: float) -> Fit:
+    ir_to_rgb, standing_out = _search(rgb, ir, stretch)
     if standing_out < _LEAST_STANDING_OUT:
         raise _unsure("no placement fits clearly better than the others")
     for shrink, reach in ((2, 10), (2, 4), (1, 6)):
@@ -73,7 +100,7 @@ def _placed_outlines(ir: Picture, ir_to_canvas: Matrix, size: Size) -> Field:
     return _outlines(picture) * inside[..., None]
 
 
-def _search(rgb: Sequence[Picture], ir: Sequence[Picture]) -> tuple[Matrix, float]:
+def _search(rgb: Sequence[Picture], ir: Sequence[Picture], stretch: float) -> tuple[Matrix, float]:
     """The best of all scales, turns and shifts, and how far it beats the best one elsewhere."""
     rgb_size, ir_size = rgb[0].shape[::-1], ir[0].shape[::-1]
     small = _COARSE_WIDTH, round(_COARSE_WIDTH * rgb_size[1] / rgb_size[0])
@@ -81,12 +108,10 @@ def _search(rgb: Sequence[Picture], ir: Sequence[Picture]) -> tuple[Matrix, floa
     spectra = _spectra([_outlines(resize(picture, small)) for picture in rgb], padded)
     shrunk = [resize(picture, (ir_size[0] // 4, ir_size[1] // 4)) for picture in ir]
     to_shrunk = scaling(ir_size, shrunk[0].shape[::-1])
-    # Square pixels, or a stream that was stretched to another shape.
-    stretches = {1.0, round(rgb_size[1] / ir_size[1], 1)}
     corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * ir_size
 
     candidates = []
-    for share, turn, stretch in product(_VIEW_SHARES, _TURNS, stretches):
+    for share, turn in product(_VIEW_SHARES, _TURNS):
         scale = share * _COARSE_WIDTH / WIDTH
         if scale * stretch * ir_size[1] > 1.2 * small[1]:
             continue

@@ -8,11 +8,25 @@ from numpy.typing import NDArray
 
 from icfusion.errors import InputError
 from icfusion.frames.decode import Picture, Pixels, Size
-from icfusion.frames.geometry import Matrix, Region, map_boxes, onto, resize, scaling, warp
+from icfusion.frames.geometry import (
+    Matrix,
+    Region,
+    map_boxes,
+    map_points,
+    onto,
+    resize,
+    scaling,
+    warp,
+)
 from icfusion.frames.profile import Profile
 from icfusion.frames.spec import InputSpec
 
 SHAPE_TOLERANCE = 0.08
+
+# A sub-stream may squeeze the view: 1920x1080 to 704x576 changes its shape by 45%.
+_MOST_SQUEEZE = 0.5
+# A camera's two lenses point the same way, so their views' middles are near: a share of the frame.
+_MOST_OFF_CENTRE = 1 / 6
 
 
 @dataclass(frozen=True)
@@ -74,7 +88,7 @@ def align(rgb_size: Size | None, ir_size: Size | None, profile: Profile) -> Alig
         return Alignment(rgb, ir, "assumed")
     if profile.homography is None:
         if profile.align == "auto":
-            _check_same_shape(rgb, ir)
+            _check_same_shape(rgb, ir, profile)
         return Alignment(rgb, ir, "profile" if profile.crop or profile.rgb_crop else "assumed")
 
     ir_to_rgb = np.array(profile.homography)
@@ -87,6 +101,8 @@ def align(rgb_size: Size | None, ir_size: Size | None, profile: Profile) -> Alig
         @ onto(rgb.region)
     )
     ir = Placement(ir.size, ir.region, from_view)
+    if not (profile.rgb_size and profile.ir_size):
+        _check_made_for_these_sizes(rgb, ir)
     x1, y1, x2, y2 = ir.boxes(np.array([[0.0, 0.0, 1.0, 1.0]]))[0]
     if min(x2 - x1, y2 - y1) < 1:
         raise InputError("camera", "its homography puts the thermal frame outside the RGB frame")
@@ -95,7 +111,7 @@ def align(rgb_size: Size | None, ir_size: Size | None, profile: Profile) -> Alig
 
 def _placed(field: str, size: Size, expected: Size | None, crop: Region | None) -> Placement:
     expected = expected or size
-    if shapes_differ(size, expected):
+    if size != expected and shapes_differ(size, expected, _MOST_SQUEEZE):
         raise InputError(
             field, f"the frame is {_text(size)}, but the camera's profile is for {_text(expected)}"
         )
@@ -106,9 +122,25 @@ def _placed(field: str, size: Size, expected: Size | None, crop: Region | None) 
     return Placement(size, _rescaled(crop, expected, size) if crop else (0, 0, *size))
 
 
-def _check_same_shape(rgb: Placement, ir: Placement) -> None:
-    rgb_size, ir_size = ((x2 - x1, y2 - y1) for x1, y1, x2, y2 in (rgb.region, ir.region))
-    if shapes_differ(rgb_size, ir_size):
+def _check_made_for_these_sizes(rgb: Placement, ir: Placement) -> None:
+    """On a sub-stream, a homography in the main stream's pixels puts thermal off to one side."""
+    to_rgb = scaling(rgb.size, (1, 1)) @ rgb.from_view @ np.linalg.inv(ir.from_view)
+    middle = map_points(np.reshape(ir.region, (2, 2)).mean(axis=0), to_rgb)
+    if np.abs(middle - 0.5).max() > _MOST_OFF_CENTRE:
+        raise InputError(
+            "camera",
+            f"its homography seems made for other sizes than {_text(rgb.size)} and "
+            f"{_text(ir.size)}. Give it rgb_size and ir_size: the sizes that it was made for",
+        )
+
+
+def _check_same_shape(rgb: Placement, ir: Placement, profile: Profile) -> None:
+    """As the frames come, or at the profile's sizes, of which they may be squeezed sub-streams."""
+    rgb_size, ir_size = _size_of(rgb.region), _size_of(ir.region)
+    if shapes_differ(rgb_size, ir_size) and shapes_differ(
+        _size_of(_rescaled(rgb.region, rgb.size, profile.rgb_size or rgb.size)),
+        _size_of(_rescaled(ir.region, ir.size, profile.ir_size or ir.size)),
+    ):
         raise InputError(
             "ir",
             f"the thermal frame is {_text(ir_size)} and the RGB frame {_text(rgb_size)}, so they "
@@ -117,9 +149,13 @@ def _check_same_shape(rgb: Placement, ir: Placement) -> None:
         )
 
 
-def shapes_differ(a: Size, b: Size) -> bool:
+def shapes_differ(a: Size, b: Size, tolerance: float = SHAPE_TOLERANCE) -> bool:
     ratio = a[0] * b[1] / (a[1] * b[0])
-    return max(ratio, 1 / ratio) > 1 + SHAPE_TOLERANCE
+    return max(ratio, 1 / ratio) > 1 + tolerance
+
+
+def _size_of(region: Region) -> Size:
+    return region[2] - region[0], region[3] - region[1]
 
 
 def _rescaled(region: Region, source: Size, target: Size) -> Region:

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -140,6 +140,14 @@ class Recording:
             self.length = 0.0 if may_jump else (container.duration or 0) / av.time_base
         self.start = 0.0
         """Of a lap. A camera's two files get the same start and length, and so stay in step."""
+
+    @staticmethod
+    def start_together(inputs: Iterable[Input]) -> None:
+        """Start those of a camera's inputs that are files, now."""
+        recordings = [each for each in inputs if isinstance(each, Recording)]
+        start, length = time.monotonic(), max((each.length for each in recordings), default=0)
+        for recording in recordings:
+            recording.start, recording.length = start, length
 
     def packets(self) -> Iterator[Timed]:
         if (behind := time.monotonic() - self.start) > self.length:
