@@ -1,0 +1,87 @@
+"""What cameras and sites add to a clean frame. Each function takes and gives 8-bit pixels."""
+
+from fractions import Fraction
+from itertools import cycle
+
+import av
+import cv2
+import numpy as np
+
+from icfusion.frames import open_frame
+from tests.support import encoded
+
+_WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
+
+
+def _write(pixels, text, place, colour):
+    height, width = pixels.shape[:2]
+    origin, scale = (round(place[0] * width), round(place[1] * height)), width / 800
+    for ink, thickness in ((_BLACK, 4), (colour, 2)):
+        cv2.putText(pixels, text, origin, cv2.FONT_HERSHEY_SIMPLEX, scale, ink, thickness)
+
+
+def with_clock(pixels, second=0):
+    """An IP camera's date and name."""
+    pixels = pixels.copy()
+    _write(pixels, f"2027-01-05 21:{second // 60:02}:{second % 60:02}", (0.02, 0.07), _WHITE)
+    _write(pixels, "Camera 01", (0.75, 0.95), _WHITE)
+    return pixels
+
+
+def with_overlay(pixels):
+    """A thermometry display: a shaded banner, a green region, a red marker and their readings."""
+    pixels = np.dstack([pixels] * 3) if pixels.ndim == 2 else pixels.copy()
+    height, width = pixels.shape[:2]
+    pixels[-height // 12 :] //= 2
+    corners = (width // 4, height // 4), (3 * width // 4, 3 * height // 4)
+    cv2.rectangle(pixels, *corners, (0, 255, 0), 2)
+    cv2.drawMarker(pixels, (width // 2, height // 2), (255, 0, 0), cv2.MARKER_CROSS, 24, 2)
+    _write(pixels, "R1 max 36.4 min 8.1", (0.25, 0.23), (0, 255, 0))
+    return with_clock(pixels)
+
+
+def darkened(pixels):
+    """A night at a quarter of the light, with the sensor's noise."""
+    noise = np.random.default_rng(0).standard_normal(pixels.shape[:2], np.float32) * 2
+    dim = pixels / np.float32(4) + (noise if pixels.ndim == 2 else noise[..., None])
+    return dim.clip(0, 255).astype(np.uint8)
+
+
+def as_jpeg(pixels, quality):
+    return open_frame(encoded(pixels, "JPEG", quality=quality), "frame").pixels()
+
+
+def through_codec(frames, codec, crf, rate=25):
+    """The frames as they come out of a camera's stream. `codec` is `h264` or `hevc`."""
+    encoder, decoder = av.CodecContext.create(codec, "w"), av.CodecContext.create(codec, "r")
+    encoder.pix_fmt, encoder.time_base = "yuv420p", Fraction(1, rate)
+    encoder.thread_count = decoder.thread_count = 1
+    encoder.options = {"crf": str(crf), "preset": "ultrafast", "tune": "zerolatency"}
+    if codec == "hevc":
+        encoder.options["x265-params"] = "log-level=none:pools=none"
+    packets = []
+    for number, pixels in enumerate(frames):
+        even = np.ascontiguousarray(pixels[: len(pixels) // 2 * 2, : pixels.shape[1] // 2 * 2])
+        frame = av.VideoFrame.from_ndarray(even, "rgb24" if pixels.ndim == 3 else "gray")
+        if number == 0:
+            encoder.width, encoder.height = frame.width, frame.height
+        frame.pts = number
+        packets += encoder.encode(frame)
+    packets += [*encoder.encode(None), None]
+    return [frame.to_ndarray(format="rgb24") for p in packets for frame in decoder.decode(p)]
+
+
+CLUTTER = {
+    "clean": lambda pixels: pixels,
+    "clock, JPEG 75": lambda pixels: as_jpeg(with_clock(pixels), 75),
+    "overlay, JPEG 50": lambda pixels: as_jpeg(with_overlay(pixels), 50),
+    "H.264 CRF 23": lambda pixels: through_codec([with_clock(pixels)], "h264", 23)[0],
+    "H.264 CRF 35": lambda pixels: through_codec([with_clock(pixels)], "h264", 35)[0],
+    "overlay, H.265 CRF 28": lambda pixels: through_codec([with_overlay(pixels)], "hevc", 28)[0],
+    "H.265 CRF 35": lambda pixels: through_codec([with_clock(pixels)], "hevc", 35)[0],
+}
+
+
+def in_turn(items):
+    """Each item with the next kind of clutter, so that one pass over the data meets them all."""
+    return zip(items, cycle(CLUTTER.values()))
