@@ -85,3 +85,29 @@ CLUTTER = {
 def in_turn(items):
     """Each item with the next kind of clutter, so that one pass over the data meets them all."""
     return zip(items, cycle(CLUTTER.values()))
+
+
+def railing(rng):
+    """A mask of upright bars under a handrail, over part or all of a 640x480 frame."""
+    mask = np.zeros((480, 720), np.uint8)
+    top, spacing, width = rng.choice([0, 120, 240]), rng.integers(36, 90), rng.integers(4, 10)
+    for x in range(rng.integers(spacing), 720, spacing):
+        mask[top:, x : x + width] = 255
+    mask[top : top + width] = 255
+    return mask
+
+
+def branches(rng):
+    mask = np.zeros((480, 720), np.uint8)
+    for _ in range(14):
+        steps = rng.normal((0, 45), (40, 20), (8, 2))
+        points = np.cumsum([(rng.uniform(0, 720), -20), *steps], axis=0).astype(np.int32)
+        cv2.polylines(mask, [points], False, 255, int(rng.integers(2, 7)), cv2.LINE_AA)
+    return mask
+
+
+def behind(mask, pixels, parallax, tone):
+    """The frame behind something near, which this sensor sees `parallax` px to the right."""
+    cover = cv2.resize(mask[:, 40 - parallax : 680 - parallax], pixels.shape[1::-1]) / 255
+    cover = cover[..., None] if pixels.ndim == 3 else cover
+    return (pixels * (1 - cover) + tone * cover).astype(np.uint8)
