@@ -149,7 +149,7 @@ TOPDON = Profile(crop=(0, 192, 256, 384), unit="1/64 kelvin")
 )
 def test_a_picture_above_its_temperatures(frame):
     pair = prepare(RGB, frame, SPEC, TOPDON)
-    assert pair.temperatures.peak_celsius(TOPDON.crop) == round(KELVIN_64.max() / 64 - 273.15, 2)
+    assert pair.temperatures.peak(TOPDON.crop).celsius == round(KELVIN_64.max() / 64 - 273.15, 2)
     assert np.array_equal(pair.ir, prepare(RGB, KELVIN_64, SPEC).ir)
     assert difference(prepare(RGB, frame, SPEC, Profile(crop=(0, 0, 256, 192))).ir, pair.ir) < 2
     assert correlation(picture_of(frame, "ir", 256, TOPDON)[192:], KELVIN_64) > 0.99
@@ -159,7 +159,7 @@ def test_a_picture_above_its_temperatures(frame):
 
 def test_a_real_topdon_frame():
     pair = prepare(None, shared("data/field/tc001.raw"), SPEC, TOPDON)
-    assert pair.temperatures.peak_celsius(TOPDON.crop) == 44.54
+    assert pair.temperatures.peak(TOPDON.crop).celsius == 44.54
 
 
 def test_yuyv_in_colour_is_not_taken_for_16_bits():

@@ -11,6 +11,7 @@ JPEG_TINT = 2.5
 _OVERLAY_SHARE = 0.15
 _BLACK = 16
 _MOSTLY = 0.7
+_RED, _RED_SHARE = 40, 0.01
 
 
 def to_8_bit_colour(pixels: Pixels) -> Picture:
@@ -51,3 +52,9 @@ def is_mostly_grey(pixels: Picture) -> bool:
     colours = sample(pixels).reshape(-1, 3).astype(np.float32)
     lit = colours[colours.max(axis=1) > _BLACK]
     return bool((chroma(lit) <= JPEG_TINT).sum() > _MOSTLY * len(lit))
+
+
+def has_red_areas(pixels: Picture) -> bool:
+    """More red than a marker or a line of text has."""
+    colours = sample(pixels).astype(np.int16)
+    return bool((colours[..., 0] - colours[..., 1:].max(axis=-1) > _RED).mean() > _RED_SHARE)

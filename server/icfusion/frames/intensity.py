@@ -8,7 +8,7 @@ import numpy as np
 
 from icfusion.errors import InputError
 from icfusion.frames import palettes
-from icfusion.frames.colour import is_grey, is_mostly_grey, sample, to_8_bit_colour
+from icfusion.frames.colour import has_red_areas, is_grey, is_mostly_grey, sample, to_8_bit_colour
 from icfusion.frames.decode import Frame
 from icfusion.frames.palettes import Palette
 from icfusion.frames.pixels import Picture, Pixels
@@ -52,8 +52,12 @@ def read_intensity(
 
     colours = to_8_bit_colour(pixels)
     no_signal = np.ptp(sample(colours), axis=(0, 1)).max() <= 1
-    if palette in ("white-hot", "black-hot") or no_signal or is_grey(colours):
+    if palette in ("white-hot", "black-hot") or no_signal:
         return Intensity(_brightest_channel(colours), warnings, black_hot=palette == "black-hot")
+    if is_grey(colours):
+        if palette == "red-hot" or has_red_areas(colours):
+            return Intensity(palettes.inverted(colours, "red-hot").places, warnings)
+        return Intensity(_brightest_channel(colours), warnings)
     places, fits = palettes.inverted(colours, palette)
     if fits:
         return Intensity(places, warnings)

@@ -1,7 +1,7 @@
 """A frame's temperatures, and the checks that a profile's `unit` and `range` fit the frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,26 +10,52 @@ from icfusion.frames.geometry import Region
 from icfusion.frames.pixels import Pixels
 from icfusion.frames.units import Unit, scale_of
 
-__all__ = ["Temperatures", "Unit", "check_range", "check_unit", "is_a_scene"]
-
 # A fire or the sky may lie beyond these, in Celsius, but not all of a scene.
 _COLDEST_SCENE, _HOTTEST_SCENE = -70.0, 150.0
+_STUCK = 0xFFFF
+_OTHER_NUMBERS_BEYOND = 100
 
 
-@dataclass(frozen=True)
+class Peak(NamedTuple):
+    celsius: float
+    warning: str | None = None
+
+
 class Temperatures:
-    values: Pixels
-    unit: Unit
-    region: Region
-    """What `values` cover of the thermal frame, at any resolution."""
+    """`values` cover `region` of the thermal frame, at any resolution.
 
-    def peak_celsius(self, box: Sequence[float]) -> float:
-        start, end = np.reshape(self.region, (2, 2))
-        scaled = (np.reshape(box, (2, 2)) - start) * self.values.shape[::-1] / (end - start)
-        x1, y1 = np.minimum(scaled[0].round(), np.array(self.values.shape[::-1]) - 1).astype(int)
-        x2, y2 = scaled[1].round().astype(int)
-        peak = float(self.values[y1 : max(y2, y1 + 1), x1 : max(x2, x1 + 1)].max())
-        return round(scale_of(self.unit).celsius(peak), 2)
+    `repaired` is the same without lone pixels and telemetry.
+    """
+
+    def __init__(self, values: Pixels, repaired: Pixels, unit: Unit, region: Region) -> None:
+        self._repaired, self._scale = repaired, scale_of(unit)
+        self._start, end = np.reshape(region, (2, 2))
+        self._pixel = (end - self._start) / values.shape[::-1]
+        self._values = values
+        if repaired is not values:
+            is_telemetry = (values != repaired).mean(axis=1, keepdims=True) > 0.5
+            self._values = np.where(is_telemetry, repaired, values)
+
+    def peak(self, box: Sequence[float]) -> Peak:
+        """A lone hot pixel may be a fault or a small fire, so it counts and gets a warning."""
+        scaled = ((np.reshape(box, (2, 2)) - self._start) / self._pixel).round().astype(int)
+        x1, y1 = np.minimum(scaled[0], np.array(self._values.shape[::-1]) - 1)
+        inside = np.s_[y1 : max(scaled[1, 1], y1 + 1), x1 : max(scaled[1, 0], x1 + 1)]
+        values, sound = self._values[inside], self._repaired[inside].max()
+        if values.max() <= sound:
+            return Peak(self._celsius(sound))
+        working = np.where(values == _STUCK, sound, values)
+        if (hottest := working.max()) > sound:
+            values = working
+            what = f"{self._celsius(hottest):g} degrees Celsius, and may be a fault of the sensor"
+        else:
+            what = "the end of the sensor's scale, and was left out of peak_celsius"
+        row, column = np.unravel_index(values.argmax(), values.shape)
+        x, y = self._start + (x1 + column, y1 + row) * self._pixel
+        return Peak(self._celsius(hottest), f"ir: a lone pixel at ({x:.0f}, {y:.0f}) reads {what}")
+
+    def _celsius(self, value: float) -> float:
+        return round(self._scale.celsius(float(value)), 2)
 
 
 def is_a_scene(low: float, high: float, unit: Unit) -> bool:
@@ -50,9 +76,11 @@ def check_unit(low: float, high: float, unit: Unit) -> None:
 
 
 def check_range(low: float, high: float, fixed: tuple[float, float]) -> None:
-    if low >= fixed[1] or high <= fixed[0]:
+    """A cold night may lie just outside a range. Numbers of another unit lie far outside it."""
+    gap = max(low - fixed[1], fixed[0] - high)
+    if gap > max(_OTHER_NUMBERS_BEYOND, low / 2, fixed[0] / 2):
         raise InputError(
             "range",
-            f"the frame's values of {low:g} to {high:g} lie outside {list(fixed)}, so nothing "
-            "would show. Give it in the frame's own numbers, or leave it out",
+            f"the frame's values of {low:g} to {high:g} lie far outside {list(fixed)}, so "
+            "nothing would show. Give it in the frame's own numbers, or leave it out",
         )
