@@ -171,3 +171,9 @@ def test_a_tiff_that_inflates_beyond_its_size_is_refused():
     lying = file.replace(width + struct.pack("<I", 2000), width + struct.pack("<I", 8))
     with pytest.raises(InputError, match="more pixels than its header says"):
         open_frame(lying, "ir").pixels()
+
+
+def test_a_pair_that_would_decode_beyond_the_budget_is_refused(detector):
+    deep = np.broadcast_to(np.float64(1), (5000, 5000, 3))
+    with pytest.raises(TooLargeError, match="would take 600 MB"):
+        detector.detect(deep, None)

@@ -3,18 +3,20 @@
 import struct
 import tracemalloc
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from icfusion.errors import InputError
-from icfusion.frames import open_frame
+from icfusion.cameras.file import Camera, parse_cameras_file
+from icfusion.errors import ConfigError, InputError
+from icfusion.frames import open_frame, prepare
 from icfusion.frames.intensity import read_intensity
 from tests.frames import forms
 from tests.frames.radiometric import counts_of, dji_file, flir_file, flir_records
-from tests.frames.test_decode import DEEP, SMALL
+from tests.frames.test_decode import DEEP, SMALL, SPEC
 from tests.support import encoded
 
 MOST_BYTES = 32 << 20
@@ -32,6 +34,8 @@ FILES = {
     ),
     "DJI": (dji_file(JPEG, COUNTS), 8, bytes),
     "npy": (encoded(COUNTS[::4, ::4], "NPY"), 128, bytes),
+    "TIFF": (forms.tiff(COUNTS[::4, ::4], compression="zlib", tile=(16, 16)), 330, bytes),
+    "TIFF with LZW": (forms.tiff(SMALL, compression="lzw", byteorder=">"), 260, bytes),
     "raw": (struct.pack("<4H", 120, 160, 8, 2) + COUNTS.tobytes(), 12, bytes),
 }
 TELLING = [b"\xff" * 4, bytes(4), b"\xff\xe1", b"\xff\xc0", b"\0\0\x80\x7f", b"-", b"9" * 12]
@@ -57,7 +61,7 @@ def test_a_damaged_file_gives_a_frame_or_an_input_error(kind, edits, length):
             frame = open_frame(wrap(bytes(data[:length])), "ir")
             values = read_intensity(frame, "white-hot").values
             assert values.ndim == 2 and values.size
-            assert values.dtype != np.float32 or kind == "npy" or np.isfinite(values).all()
+            assert values.dtype != np.float32 or "FLIR" not in kind or np.isfinite(values).all()
     finally:
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
@@ -67,3 +71,41 @@ def test_a_damaged_file_gives_a_frame_or_an_input_error(kind, edits, length):
 def test_a_header_of_endless_segments_is_refused():
     with pytest.raises(InputError, match="over 1000 segments"):
         open_frame(b"\xff\xd8" + b"\xff\xfe\0\2" * 1_000_000, "ir")
+
+
+NUMBERS = st.sampled_from(
+    ["0", "1", "-1", "8", "60", "80", "0.5", "1e-300", "1e308", "inf", "9" * 30]
+)
+WORDS = st.sampled_from(['"celsius"', '"jet"', '"stretch"', '""', "true", "2027-01-05", "{}", "[]"])
+
+
+def toml_list(items, length):
+    return st.lists(items, min_size=length, max_size=length).map(lambda xs: f"[{', '.join(xs)}]")
+
+
+SHAPED = {
+    "homography": toml_list(toml_list(NUMBERS, 3), 3),
+    "zones.a": toml_list(toml_list(NUMBERS, 2), 3),
+    **dict.fromkeys(["crop", "rgb_crop"], toml_list(NUMBERS, 4)),
+    **dict.fromkeys(["rgb_size", "ir_size", "range"], toml_list(NUMBERS, 2)),
+}
+LINES = st.one_of(*(values.map(f"{key} = {{}}".format) for key, values in SHAPED.items())) | (
+    st.builds("{} = {}".format, st.sampled_from(list(Camera.model_fields)), NUMBERS | WORDS)
+    | st.text(max_size=12)
+)
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=400)
+@given(st.lists(LINES, max_size=3))
+def test_any_cameras_file_gives_a_pair_or_our_own_error(lines):
+    with suppress(ConfigError, InputError):
+        file = parse_cameras_file("\n".join(["[cameras.a]", *lines]), Path("cameras.toml"))
+        pair = prepare(SMALL, DEEP[::8, ::8], SPEC, file.cameras["a"])
+        assert np.isfinite(pair.alignment.ir.boxes(np.array([[0.2, 0.2, 0.6, 0.6]]))).all()
+
+
+@pytest.mark.parametrize("value", ["[" * 5000, "9" * 5000], ids=["deep", "long"])
+def test_a_cameras_file_beyond_pythons_limits(value):
+    with pytest.raises(ConfigError, match="not valid TOML"):
+        parse_cameras_file(f"a = {value}", Path("cameras.toml"))

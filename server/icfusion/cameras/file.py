@@ -125,7 +125,7 @@ def parse_cameras_file(text: str, origin: Path) -> CamerasFile:
     except ValidationError as error:
         # Not chained: pydantic's own message quotes the values, and they may hold passwords.
         raise ConfigError(f"{origin}: {explain(error)}") from None
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:  # also from numbers and lists without end
         raise ConfigError(f"{origin} is not valid TOML: {error}") from error
 
 

@@ -9,6 +9,7 @@ from icfusion.frames.decode import Picture, Pixels
 
 JPEG_TINT = 2.5
 _OVERLAY_SHARE = 0.15
+_BAND_VALUES = 1 << 22  # a large frame is converted in bands, to spare memory
 _BLACK = 16
 _MOSTLY = 0.7
 _RED, _RED_SHARE = 40, 0.01
@@ -18,15 +19,19 @@ def to_8_bit_colour(pixels: Pixels) -> Picture:
     """Floats up to 1 are fractions. Otherwise the peak gives the depth: 8, 10, 12... bits."""
     if pixels.dtype == np.uint8:
         return pixels
-    with np.errstate(over="ignore"):
-        values = np.nan_to_num(pixels.astype(np.float32), copy=False, posinf=0, neginf=0)
-    peak = float(values.max())
+    bands = np.array_split(pixels, 1 + pixels.size // _BAND_VALUES)
+    peak = max(float(_finite(band).max(initial=0)) for band in bands)
     if pixels.dtype.kind == "f" and peak < 400:  # resampling overshoots a little
         full_scale = 1.0 if peak < 2 else 255.0
     else:
         full_scale = 4.0 ** math.ceil(math.log(max(peak, 256), 4) - 1e-9) - 1
-    values *= 255 / full_scale
-    return values.clip(0, 255, out=values).round(out=values).astype(np.uint8)
+    scaled = (_finite(band).clip(min=0) * (255 / full_scale) for band in bands)
+    return np.concatenate([band.clip(max=255).round().astype(np.uint8) for band in scaled])
+
+
+def _finite(pixels: Pixels) -> Pixels:
+    with np.errstate(over="ignore"):
+        return np.nan_to_num(pixels.astype(np.float32), copy=False, posinf=0, neginf=0)
 
 
 def sample(pixels: Pixels, count: int = 1000) -> Pixels:

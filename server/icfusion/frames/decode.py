@@ -37,6 +37,7 @@ FORMATS = "JPEG, PNG, TIFF, WebP, BMP, PGM or .npy"
 
 _TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _PILLOW_FORMATS = ("PNG", "WEBP", "BMP", "PPM")
+_PNG_DEPTH = 24  # where the header gives it: Pillow shows deep colour as 8 bits
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,12 @@ def _open_file(data: bytes, field: str) -> Frame:
     # Not `getexif`, which decodes a whole PNG.
     orientation = orientation_in(header.info.get("exif", b""))
     size = turned(header.size, orientation)
-    return Frame(field, size, 8, lambda _: decoded_by_opencv(data), orientation)
+    is_deep = header.format == "PPM" or (header.format == "PNG" and data[_PNG_DEPTH] > 8)
+    channels = (
+        1 if header.mode in ("1", "L", "I", "I;16", "F") else 3 if header.mode == "RGB" else 4
+    )
+    depth = 4 if header.mode == "F" else 2 if is_deep else 1
+    return Frame(field, size, channels * depth, lambda _: decoded_by_opencv(data), orientation)
 
 
 def _open_jpeg(data: bytes, field: str) -> Frame:

@@ -3,22 +3,19 @@
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import (
-    AfterValidator,
-    Field,
-    NonNegativeInt,
-    PositiveInt,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
 
 from icfusion._values import Value
 from icfusion.frames.geometry import Region
 from icfusion.frames.palettes import Palette
+from icfusion.frames.pixels import MAX_PIXELS
 from icfusion.frames.temperature import is_a_scene
 from icfusion.frames.units import Unit, scale_of
 
 Align = Literal["auto", "stretch"]
-Row = tuple[float, float, float]
+Number = Annotated[float, Field(gt=-1e9, lt=1e9)]
+Row = tuple[Number, Number, Number]
+Side = Annotated[int, Field(gt=0, le=MAX_PIXELS)]
 
 
 def _not_empty(region: Region) -> Region:
@@ -44,8 +41,8 @@ class Profile(Value):
 
     homography: Annotated[tuple[Row, Row, Row], AfterValidator(_invertible)] | None = None
     """Maps thermal pixels to RGB pixels."""
-    rgb_size: tuple[PositiveInt, PositiveInt] | None = None
-    ir_size: tuple[PositiveInt, PositiveInt] | None = None
+    rgb_size: tuple[Side, Side] | None = None
+    ir_size: tuple[Side, Side] | None = None
     """The sizes that the positions refer to. With them, the profile fits a sub-stream too."""
     crop: Crop | None = None
     """The part of the thermal frame to use."""
@@ -54,7 +51,7 @@ class Profile(Value):
     realign: bool = True
     """Off keeps the alignment fixed, even with a model that corrects drift."""
     palette: Palette = "auto"
-    range: tuple[float, float] | None = None
+    range: tuple[Number, Number] | None = None
     """The thermal values that become black and white, in the frame's own numbers."""
     unit: Unit | None = None
     threshold: float | None = Field(default=None, ge=0, le=1)
