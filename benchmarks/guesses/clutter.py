@@ -51,10 +51,11 @@ def as_jpeg(pixels, quality):
     return open_frame(encoded(pixels, "JPEG", quality=quality), "frame").pixels()
 
 
-def through_codec(frames, codec, crf, rate=25):
+def through_codec(frames, codec, crf, rate=25, keyframes_every=250):
     """The frames as they come out of a camera's stream. `codec` is `h264` or `hevc`."""
     encoder, decoder = av.CodecContext.create(codec, "w"), av.CodecContext.create(codec, "r")
     encoder.pix_fmt, encoder.time_base = "yuv420p", Fraction(1, rate)
+    encoder.gop_size = keyframes_every
     encoder.thread_count = decoder.thread_count = 1
     encoder.options = {"crf": str(crf), "preset": "ultrafast", "tune": "zerolatency"}
     if codec == "hevc":
@@ -111,3 +112,28 @@ def behind(mask, pixels, parallax, tone):
     cover = cv2.resize(mask[:, 40 - parallax : 680 - parallax], pixels.shape[1::-1]) / 255
     cover = cover[..., None] if pixels.ndim == 3 else cover
     return (pixels * (1 - cover) + tone * cover).astype(np.uint8)
+
+
+def with_noise(pixels, rng, levels=2):
+    noise = rng.standard_normal(pixels.shape[:2], np.float32) * levels
+    return (
+        (pixels + (noise if pixels.ndim == 2 else noise[..., None])).clip(0, 255).astype(np.uint8)
+    )
+
+
+def _spot(rgb, phase, radius):
+    """Each pixel's distance from a spot that sweeps to and fro, in its radii."""
+    y, x = np.ogrid[: rgb.shape[0], : rgb.shape[1]]
+    across, down = np.multiply((0.5 + 0.45 * np.sin(phase), 0.55), rgb.shape[1::-1])
+    return (np.hypot(x - across, y - down, dtype=np.float32) / radius)[..., None]
+
+
+# Each takes an RGB frame and the seconds that have passed. Thermal sees none of them.
+LIGHTS = {
+    "glow": lambda rgb, t: rgb + 160 * np.exp(-(_spot(rgb, t, 70) ** 2)),
+    "lamp": lambda rgb, t: np.where(_spot(rgb, t, 40) < 1, 255, rgb),
+    "torch": lambda rgb, t: rgb * np.where(_spot(rgb, t, 110) < 1, 1.5, 0.1),
+    "shadow": lambda rgb, t: rgb * np.where(_spot(rgb, t, 90) < 1, 0.4, 1),
+    "switch": lambda rgb, t: rgb * (1.2 if t % 4 < 2 else 0.15),
+    "smoke": lambda rgb, t: rgb + (170.0 - rgb) * np.exp(-(_spot(rgb, t / 2, 220) ** 2)),
+}

@@ -8,12 +8,13 @@ import av
 import cv2
 import numpy as np
 
+from benchmarks.common import WORK
 from icfusion import Detector
 from icfusion.errors import InputError
 from icfusion.frames import open_frame
 from icfusion.frames.folders import pair_folders
 from icfusion_model.data.reader import FOR_SCORING, Reader
-from tests.support import SHARED, iou
+from tests.support import SHARED, iou, starter_with
 
 DATA = SHARED / "data"
 PAIR_SETS = (
@@ -83,10 +84,19 @@ def detector():
     return Detector(device="cpu")
 
 
-def found(objects, rgb, ir, **options):
+@cache
+def _without_realigning():
+    fixed = detector().model.description.input.model_copy(update={"realign": False})
+    WORK.mkdir(parents=True, exist_ok=True)
+    (WORK / "fixed.onnx").write_bytes(starter_with(input=fixed))
+    return Detector(WORK / "fixed.onnx", device="cpu")
+
+
+def found(objects, rgb, ir, realign=True, **options):
     """How many of the labelled objects the starter finds. A refused pair finds none."""
+    finder = detector() if realign else _without_realigning()
     try:
-        hits = detector().detect(rgb, ir, **options).detections
+        hits = finder.detect(rgb, ir, **options).detections
     except InputError:
         return 0
     return sum(

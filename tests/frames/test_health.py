@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from icfusion.frames.memory import MAX_CAMERAS, CameraMemory, Memories, Stamp
 
 from icfusion.errors import InputError
 from icfusion.frames import Profile, prepare
-from icfusion.frames.memory import MAX_CAMERAS, CameraMemory, Memories, Stamp
 from icfusion.sample import sample_pair
 from tests.frames.test_decode import DEEP, RGB, SPEC
 from tests.support import assert_finds_the_sample

@@ -1,30 +1,53 @@
-"""Whether a camera's sensors still give new pictures."""
+"""Whether a camera's sensors still give new pictures.
+
+A repeat alone says nothing, since codecs repeat a still scene exactly. Nor does movement in the
+other sensor, since thermal sees no lights, shadows or smoke. A sensor is frozen when it repeats
+itself although its picture must have changed.
+"""
 
 from typing import NamedTuple
 
-import numpy as np
-
+from icfusion.cameras import movement
+from icfusion.cameras.movement import Sighting
+from icfusion.findings import Findings
 from icfusion.frames.measure import Status
 from icfusion.frames.names import Sensor
-from icfusion.frames.summary import Fingerprint, Summary
+from icfusion.frames.summary import Box, Fingerprint, Summary
 
-_MOVED_LEVELS = 12
-_MOVED_CELLS = 3
 # A 9 Hz thermal core beside a 30 Hz camera repeats each frame up to three times, for 0.11 s.
-_FROZEN_REPEATS = 4
-_FROZEN_AFTER_S = 0.2
-_NEW_SCENE_SHARE = 0.25
+_STALE_REPEATS, _STALE_AFTER_S = 4, 0.2
+_INTERRUPTED_WITHIN_S = 1.0
+_NOISE_STOPPED_AFTER_S = 3.0
+_REPORTED_AFTER_S = 30.0
+_KEYFRAMES_IGNORED_FOR_S = 60.0
+_REMEMBERED_PICTURES = 4
+_NEWCOMERS = 2  # a light may reveal one thing that thermal misses, but one that walks is new again
+_MAYBE_FROZEN = "so it may be frozen"
+_OTHER: dict[Sensor, Sensor] = {"rgb": "ir", "ir": "rgb"}
 
 
 class _Picture(NamedTuple):
-    """A sensor's newest picture, and for how long it has been sent."""
+    """A sensor's newest picture, and what has happened since it first came."""
 
-    checksum: int
+    own: Fingerprint
     since: float
-    other_then: Fingerprint
-    """What the other sensor saw when this picture first came."""
+    run: tuple[bytes, ...]
+    """Its samples, after those of the pictures that led to it without a pause."""
+    other: Fingerprint | None
+    """What the other sensor saw then."""
     repeats: int = 0
-    frozen: bool = False
+    age: float = 0.0
+    frozen_at: float | None = None
+    objects: tuple[Sighting, ...] | None = None
+    newcomers: int = 0
+
+    @property
+    def is_stale(self) -> bool:
+        return self.repeats >= _STALE_REPEATS or self.age >= _STALE_AFTER_S
+
+    def has_lasted(self, seconds: float) -> bool:
+        """Over several pairs, so that a late retry does not count."""
+        return self.age >= seconds and self.repeats >= _STALE_REPEATS
 
 
 class Health(NamedTuple):
@@ -32,30 +55,103 @@ class Health(NamedTuple):
 
     pictures: dict[Sensor, _Picture]
     statuses: dict[Sensor, Status]
+    warnings: tuple[str, ...] = ()
+    watched: Box = (0, 0, 0, 0)
 
     @property
     def nothing_is_new(self) -> bool:
-        return all(picture.repeats for picture in self.pictures.values())
+        seen = (sensor for sensor, status in self.statuses.items() if status in ("ok", "frozen"))
+        return all(self.pictures[sensor].repeats for sensor in seen)
 
     def after(self, summary: Summary, time: float) -> Health:
-        seen, statuses, pictures = summary.fingerprints, dict(summary.statuses), self.pictures
-        if len(seen) == 2:
-            pictures = {
-                "rgb": _after(pictures.get("rgb"), seen["rgb"], seen["ir"], time),
-                "ir": _after(pictures.get("ir"), seen["ir"], seen["rgb"], time),
-            }
-            statuses |= {sensor: "frozen" for sensor, each in pictures.items() if each.frozen}
-        return Health(pictures, statuses)
+        seen, statuses, pictures = summary.fingerprints, dict(summary.statuses), dict(self.pictures)
+        warnings: tuple[str, ...] = ()
+        for sensor, own in seen.items():
+            picture = _after(pictures.get(sensor), own, seen.get(_OTHER[sensor]), time)
+            pictures[sensor] = picture
+            if picture.frozen_at is not None:
+                statuses[sensor] = "frozen"
+            elif picture.has_lasted(_REPORTED_AFTER_S):
+                warnings += (f"{sensor} has not changed for {picture.age:.0f} s, {_MAYBE_FROZEN}",)
+        return Health(pictures, statuses, warnings, summary.watched)
+
+    def after_objects(self, findings: Findings, time: float) -> Health:
+        """Both sensors would see an object come to a place where there was none."""
+        health = self
+        if findings.statuses["rgb"] == findings.statuses["ir"] == "ok":
+            for sensor, picture in self.pictures.items():
+                if time < picture.since or not picture.repeats:
+                    continue
+                # In the dark, RGB would not see it.
+                if sensor == "ir" or movement.is_lit(picture.own):
+                    picture = _after_objects(picture, findings, self.watched, time)
+                    health = health._replace(pictures=health.pictures | {sensor: picture})
+        return health
 
 
-def _after(last: _Picture | None, own: Fingerprint, other: Fingerprint, time: float) -> _Picture:
-    """A sensor is frozen when it repeats itself while the other one sees the scene move on."""
-    if last is None or last.checksum != own.checksum:
-        return _Picture(own.checksum, time, other)
-    frozen, repeats = last.frozen, last.repeats + 1
-    if not frozen and other.checksum != last.other_then.checksum:
-        change = other.pixels().astype(np.int16) - last.other_then.pixels()
-        moved = np.abs(change - np.median(change)) > _MOVED_LEVELS  # exposure is no movement
-        stale = repeats >= _FROZEN_REPEATS or time - last.since >= _FROZEN_AFTER_S
-        frozen = bool(moved.sum() >= _MOVED_CELLS if stale else moved.mean() > _NEW_SCENE_SHARE)
-    return last._replace(repeats=repeats, frozen=frozen)
+def repeat_warning(findings: Findings) -> str | None:
+    return next((each for each in findings.warnings if each.endswith(_MAYBE_FROZEN)), None)
+
+
+def _after(
+    last: _Picture | None, own: Fingerprint, other: Fingerprint | None, time: float
+) -> _Picture:
+    if last is None:
+        return _Picture(own, time, (own.samples,), other)
+    if last.own.checksum != own.checksum:
+        if _is_only_a_keyframe(last, own, time):
+            return last._replace(own=last.own._replace(checksum=own.checksum))
+        run = () if last.is_stale else last.run[1 - _REMEMBERED_PICTURES :]
+        return _Picture(own, time, (*run, own.samples), other)
+
+    picture = _Picture(*last[:4], last.repeats + 1, time - last.since, *last[6:])
+    if picture.frozen_at is None and _must_have_changed(picture, other):
+        return picture._replace(frozen_at=time)
+    # One stream may lag behind the other, so movement counts only from a little later.
+    is_early = picture.repeats == 1 or not picture.is_stale
+    if picture.other is None or (is_early and not own.is_raw):
+        return picture._replace(other=other)
+    return picture
+
+
+def _must_have_changed(picture: _Picture, other: Fingerprint | None) -> bool:
+    if picture.has_lasted(_NOISE_STOPPED_AFTER_S) and _was_noisy(picture):
+        return True
+    if other is None or picture.other is None or other.checksum == picture.other.checksum:
+        return False
+    if movement.is_another_scene(picture.other, other):
+        return True
+    if not picture.is_stale:
+        return False
+    if picture.own.is_raw:
+        return movement.moved(picture.other, other)
+    # It stopped in the midst of a movement, which goes on in the other sensor's view.
+    is_soon = picture.age <= _INTERRUPTED_WITHIN_S or picture.repeats == 2
+    if picture.repeats > 1 and len(picture.run) > 2 and (is_soon or _was_noisy(picture)):
+        return movement.moved(picture.other, other, movement.restless(picture.run))
+    return False
+
+
+def _was_noisy(picture: _Picture) -> bool:
+    """Noise never stops by itself."""
+    if len(picture.run) < _REMEMBERED_PICTURES:
+        return False
+    return picture.own.is_raw or movement.is_noise(picture.run)
+
+
+def _is_only_a_keyframe(last: _Picture, own: Fingerprint, time: float) -> bool:
+    """An encoder behind a frozen sensor draws the same picture anew every few seconds."""
+    if last.frozen_at is None or abs(time - last.frozen_at) > _KEYFRAMES_IGNORED_FOR_S:
+        return False
+    return not (own.is_raw or _was_noisy(last) or movement.differs(last.own, own))
+
+
+def _after_objects(picture: _Picture, findings: Findings, watched: Box, time: float) -> _Picture:
+    sightings = movement.sightings(findings)
+    if picture.objects is None or not picture.is_stale:
+        return picture._replace(objects=sightings)
+    if not (new := movement.newcomers(picture.objects, sightings, watched)):
+        return picture
+    count = picture.newcomers + 1
+    frozen_at = time if count >= _NEWCOMERS else picture.frozen_at
+    return picture._replace(objects=picture.objects + new, newcomers=count, frozen_at=frozen_at)

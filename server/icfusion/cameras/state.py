@@ -33,6 +33,8 @@ class Decision(NamedTuple):
     turn: int | None = None
     """Its place in the camera's order. A retried or late pair has none, and changes nothing."""
     time: float = 0.0
+    knows_drift: bool = False
+    warnings: tuple[str, ...] = ()
 
 
 class CameraState:
@@ -56,21 +58,24 @@ class CameraState:
         time = arrival if stamp.captured_at is None else stamp.captured_at
         health = self.health.after(summary, time)
         levels = summary.levels and steadied(self._levels, summary.levels)
+        known, warnings = self._drift.is_known, health.warnings
+        drift = self._drift.offset if known else None
         if self._is_retried_or_late(stamp, health):
-            return Decision(health.statuses, levels, self._drift.offset)
+            return Decision(health.statuses, levels, drift, not known, None, 0.0, known, warnings)
 
         self.health, self._levels, self._last_arrival = health, levels or self._levels, arrival
         self._recent_ids.append(stamp.frame_id)
         if stamp.captured_at is not None:
             self._latest_capture = stamp.captured_at
-        check = self._drift.is_check_due(time)
-        return Decision(health.statuses, levels, self._drift.offset, check, self.turns.take(), time)
+        check, turn = self._drift.is_check_due(time), self.turns.take()
+        return Decision(health.statuses, levels, drift, check, turn, time, known, warnings)
 
     def follow(self, time: float, findings: Findings) -> Tracking:
         """Call it in the pair's turn."""
         self.pairs += 1
         if findings.drift_check:
             self._drift.learn(findings.drift_check)
+        self.health = self.health.after_objects(findings, time)
         return self.scene.follow(time, findings)
 
     def _is_retried_or_late(self, stamp: Stamp, health: Health) -> bool:

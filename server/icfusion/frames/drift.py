@@ -8,55 +8,98 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from icfusion.frames.decode import Picture
+from icfusion.frames.decode import Picture, Pixels
 from icfusion.frames.geometry import resize
 from icfusion.frames.outlines import outlines, peak_of
 
 _WIDTH = 192
 _REACH = 9
+_INNER = np.s_[_REACH:-_REACH, _REACH:-_REACH]
 _LEAST_SHIFT = 1.5
 """In pixels at `_WIDTH`: from 5 px to under 30 px at 640. Less than that is often parallax."""
 _LEAST_CORRELATION = 0.045
 """Frames of different scenes stay under this."""
-_LEAST_GAIN = 1.6
-
+_LEAST_RATIO = 1.6
+"""Of the correlation at the offset to that of the frames as they came."""
+_MOST_RIVAL = 0.7
+"""Of the best correlation. Bars fit along their length, and again one bar further on."""
+_PEAK_RADIUS = 3
+_MATCHED = 0.15
+_MOST_ALIGNED_REST = 0.02
+_DOUBTFUL_CORRELATION = 0.17
+"""Whole scenes seldom agree better. Something near, before a dark scene, does."""
+_TOLERATED_LOSS = 0.15
+"""Of the network's confidence, which varies by as much when a correction is right."""
 
 Offset = tuple[float, float]
 """How far right and down the scene lies in the thermal frame, as fractions of the view."""
 
 
+class Suspicion(NamedTuple):
+    """An offset that the outlines show, for the network to judge."""
+
+    offset: Offset
+    least_gain: float
+
+
 class DriftCheck(NamedTuple):
-    offset: Offset | None
-    """What the outlines suggest."""
-    helps: bool
-    """Whether the network sees at least as much with it taken out."""
+    suspicion: Suspicion | None
+    gain: float = 0.0
+    """How much surer of its objects the network is with the offset taken out."""
+
+    @property
+    def offset(self) -> Offset | None:
+        """If the network agrees."""
+        suspicion = self.suspicion
+        return suspicion.offset if suspicion and self.gain > suspicion.least_gain else None
 
 
-def find_drift(rgb: Picture, ir: Picture) -> Offset | None:
-    """The offset of the outlines, if it is clear. A near railing can give one too."""
+def find_drift(rgb: Picture, ir: Picture) -> Suspicion | None:
     size = _WIDTH, max(round(_WIDTH * ir.shape[0] / ir.shape[1]), 4 * _REACH)
     colour = outlines(resize(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), size))
     thermal = outlines(resize(ir, size))
-    fit = cv2.matchTemplate(thermal, colour[_REACH:-_REACH, _REACH:-_REACH], cv2.TM_CCORR)
+    fit = cv2.matchTemplate(thermal, colour[_INNER], cv2.TM_CCORR)
     best = float(fit.max())
-    if best <= _LEAST_GAIN * fit[_REACH, _REACH]:
+    if best <= max(0, _LEAST_RATIO * fit[_REACH, _REACH]):
         return None
-    if best <= _LEAST_CORRELATION * cv2.norm(colour) * cv2.norm(thermal):
-        return None
+    correlation = best / (cv2.norm(colour) * cv2.norm(thermal))
     shift = peak_of(fit) - _REACH
     # A peak at the window's edge may be the slope of one beyond it.
     in_range = np.linalg.norm(shift) >= _LEAST_SHIFT and np.abs(shift).max() < _REACH - 0.5
-    return (float(shift[0] / size[0]), float(shift[1] / size[1])) if in_range else None
+    if correlation <= _LEAST_CORRELATION or not in_range or _has_a_rival(fit):
+        return None
+    offset = float(shift[0] / size[0]), float(shift[1] / size[1])
+    if _rest_is_aligned(colour, thermal, offset):
+        return None
+    return Suspicion(offset, 0.0 if correlation > _DOUBTFUL_CORRELATION else -_TOLERATED_LOSS)
 
 
-def correction_helps(as_it_came: NDArray[np.float64], corrected: NDArray[np.float64]) -> bool:
-    """Each is the scores of the objects that were found."""
-    return len(corrected) >= len(as_it_came)
+def _has_a_rival(fit: Pixels) -> bool:
+    _, best, _, (x, y) = cv2.minMaxLoc(fit)
+    corners = (x - _PEAK_RADIUS, y - _PEAK_RADIUS), (x + _PEAK_RADIUS, y + _PEAK_RADIUS)
+    return bool(cv2.rectangle(fit.copy(), *corners, 0, cv2.FILLED).max() >= _MOST_RIVAL * best)
+
+
+def _rest_is_aligned(colour: Pixels, thermal: Pixels, offset: Offset) -> bool:
+    """Whether the outlines that the offset does not explain agree as they came.
+
+    Drift moves the whole scene. Parallax moves only what is near, such as a railing or a branch.
+    """
+    agreement = cv2.blur((colour * without_drift(thermal, offset)).sum(axis=2), (3, 3))
+    explained = cv2.dilate((agreement > _MATCHED).view(np.uint8), np.ones((3, 3), np.uint8))
+    colour = colour * (1 - explained)[..., None]
+    thermal = thermal * (1 - without_drift(explained, (-offset[0], -offset[1])))[..., None]
+    together = float(np.vdot(colour[_INNER], thermal[_INNER]))
+    return together > _MOST_ALIGNED_REST * cv2.norm(colour) * cv2.norm(thermal)
+
+
+def confidence(scores: Pixels, threshold: float) -> float:
+    """By how much the objects pass the threshold, together. `scores` is (queries, classes)."""
+    return float((scores.max(axis=1) - threshold).clip(min=0).sum())
 
 
 def without_drift(ir: Picture, drift: Offset) -> Picture:
-    x, y = np.multiply(drift, ir.shape[::-1]).round()
+    x, y = np.multiply(drift, ir.shape[1::-1]).round()
     back = np.array([[1, 0, -x], [0, 1, -y]])
-    return cv2.warpAffine(ir, back, ir.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(ir, back, ir.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)

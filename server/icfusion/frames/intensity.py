@@ -23,6 +23,8 @@ class Intensity(NamedTuple):
     black_hot: bool = False
     is_raw_layer: bool = False
     """Its file says what it measures, so a profile's `unit` does not apply."""
+    is_raw: bool = False
+    """One deep channel, which no lossy video has."""
 
 
 def read_intensity(
@@ -32,7 +34,9 @@ def read_intensity(
     warnings: tuple[str, ...] = ()
     try:
         if frame.jpeg and (layer := read_raw_layer(frame.jpeg)):
-            return Intensity(crop(layer.values), in_celsius=layer.in_celsius, is_raw_layer=True)
+            return Intensity(
+                crop(layer.values), in_celsius=layer.in_celsius, is_raw_layer=True, is_raw=True
+            )
     except ValueError:
         warnings = ("ir: this JPEG's radiometric layer is unreadable, so its picture was used",)
 
@@ -44,11 +48,12 @@ def read_intensity(
             "this is a picture above its temperatures, as from a Topdon or InfiRay camera. Give "
             f'its profile crop = [0, {height // 2}, {width}, {height}] and unit = "1/64 kelvin"',
         )
+    is_raw = pixels.ndim == 2 and pixels.dtype != np.uint8
     if pixels.ndim == 3 and _has_equal_channels(pixels):
         is_deep = pixels.dtype != np.uint8
         pixels = np.ascontiguousarray(pixels[..., 0]) if is_deep else _brightest_channel(pixels)
     if pixels.ndim == 2:
-        return Intensity(pixels, warnings, black_hot=palette == "black-hot")
+        return Intensity(pixels, warnings, black_hot=palette == "black-hot", is_raw=is_raw)
 
     colours = to_8_bit_colour(pixels)
     no_signal = np.ptp(sample(colours), axis=(0, 1)).max() <= 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from icfusion.errors import InputError
 from icfusion.frames.alignment import Alignment, Placement, align
+from icfusion.frames.blank import shows_nothing
 from icfusion.frames.colour import sample, to_8_bit_colour
 from icfusion.frames.decode import MIN_SIDE, Frame, Picture, Pixels
 from icfusion.frames.intensity import Intensity, read_intensity
@@ -19,6 +20,8 @@ from icfusion.frames.thermal import Levels, Thermal
 from icfusion.frames.units import Unit
 
 Status = Literal["ok", "missing", "blank", "frozen"]
+
+_DARK = 64
 
 
 class ColourReading(NamedTuple):
@@ -36,6 +39,7 @@ class ThermalReading(NamedTuple):
     levels: Levels
     black_hot: bool
     temperatures: Temperatures | None
+    is_raw: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +69,7 @@ def measure(rgb: Frame | None, ir: Frame | None, spec: InputSpec, profile: Profi
             _check_not_swapped(colour.decoded, intensity)
         thermal = _read_thermal(intensity, alignment.ir, spec, profile)
         warnings = intensity.warnings
-    if colour and _is_constant(colour.view):
+    if colour and _is_blank(colour.view):
         colour = None
     return Measurement(colour, thermal, alignment, warnings)
 
@@ -79,6 +83,11 @@ def _read_colour(frame: Frame, placement: Placement, spec: InputSpec) -> ColourR
     if view.ndim == 2:
         view = cv2.cvtColor(view, cv2.COLOR_GRAY2RGB)
     return ColourReading(decoded, view)
+
+
+def _is_blank(view: Picture) -> bool:
+    """Noise alone is blank only if it is bright, since a dark night looks the same."""
+    return _is_constant(view) or (shows_nothing(view) and view[::8, ::8].mean() > _DARK)
 
 
 def _is_constant(view: Picture) -> bool:
@@ -95,7 +104,7 @@ def _read_thermal(
     if min(decoded.shape) < MIN_SIDE:
         raise InputError("ir", f"the profile's crop leaves under {MIN_SIDE} pixels a side")
     thermal = Thermal(decoded)
-    if thermal.is_blank:
+    if thermal.is_constant or shows_nothing(thermal.values):
         return None
     levels = thermal.levels(spec.percentiles)
     repaired = thermal.repaired(levels)
@@ -109,7 +118,9 @@ def _read_thermal(
     temperatures = None
     if unit := _unit_of(intensity, levels, profile):
         temperatures = Temperatures(thermal.values, repaired, unit, placement.region)
-    return ThermalReading(decoded, repaired, levels, intensity.black_hot, temperatures)
+    return ThermalReading(
+        decoded, repaired, levels, intensity.black_hot, temperatures, intensity.is_raw
+    )
 
 
 def _unit_of(intensity: Intensity, levels: Levels, profile: Profile) -> Unit | None:

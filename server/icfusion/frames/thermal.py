@@ -40,7 +40,7 @@ class Thermal:
         self._sorted = -_without_padding(-_without_padding(rising)[::-1])[::-1]
 
     @property
-    def is_blank(self) -> bool:
+    def is_constant(self) -> bool:
         rounding = 0 if self.values.dtype == np.float32 else 1
         if self._sorted[-1] - self._sorted[0] > rounding:
             return False

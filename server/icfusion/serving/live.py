@@ -13,6 +13,7 @@ import av
 from av.video.reformatter import VideoReformatter
 
 from icfusion.cameras.camera import Camera
+from icfusion.cameras.health import repeat_warning
 from icfusion.cameras.report import CameraReport, CameraStatus
 from icfusion.errors import IcfusionError
 from icfusion.findings import Outcome
@@ -103,7 +104,8 @@ class LiveCamera:
         if latest := self.latest:
             statuses = latest.outcome.findings.statuses
             whole = all(statuses[sensor] == "ok" for sensor in self._sources)
-            return "live" if whole and not self._starved else "degraded"
+            in_doubt = self._starved or repeat_warning(latest.outcome.findings)
+            return "live" if whole and not in_doubt else "degraded"
         if not self._is_silent():
             return "failing"
         never_came = not self._tried and not all(s.state().error for s in self._sources.values())
@@ -118,7 +120,7 @@ class LiveCamera:
             findings = latest.outcome.findings
             report.fps, report.delay_ms = self._rate(), findings.delay_ms
             report.skew_ms = findings.skew_ms
-            report.error = self._shortfall() if self._starved else None
+            report.error = self._shortfall() if self._starved else repeat_warning(findings)
         return report
 
     def _rate(self) -> float:

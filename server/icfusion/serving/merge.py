@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from icfusion.findings import BOX, CLASS, COLUMNS, IR_BOX, PEAK_CELSIUS, SCORE
 from icfusion.frames.alignment import Placement
-from icfusion.frames.drift import DriftCheck, correction_helps
+from icfusion.frames.drift import DriftCheck, confidence
 from icfusion.frames.temperature import Temperatures
 from icfusion.runtime.engine import Outputs
 from icfusion.serving.views import Layout
@@ -33,10 +33,12 @@ def merge(outputs: list[Outputs], layout: Layout, least_score: float, usual: flo
     """`usual` is the model's own threshold, so that a caller's cannot sway the drift check."""
     rgb, ir, drift = layout.alignment.rgb, layout.alignment.ir, layout.drift
     check, warnings = None, tuple[str, ...]()
-    if layout.checked_drift:
-        scores = (_objects(each, usual).scores for each in outputs)
-        check = DriftCheck(drift, drift is not None and correction_helps(*scores))
-        drift = drift if check.helps else None
+    if layout.suspicion:
+        as_it_came, moved = (confidence(each.scores, usual) for each in outputs)
+        check = DriftCheck(layout.suspicion, moved - as_it_came)
+        drift = check.offset if layout.follows_check else drift
+    elif layout.checked_drift:
+        check = DriftCheck(None)
     if drift and rgb and ir:
         ir = ir.drifted(np.array(drift))
         x, y = drift * np.subtract(rgb.region[2:], rgb.region[:2])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from icfusion.cameras.state import Decision
 from icfusion.frames import InputSpec, Profile
 from icfusion.frames.alignment import Alignment
-from icfusion.frames.drift import Offset, find_drift, without_drift
+from icfusion.frames.drift import Offset, Suspicion, find_drift, without_drift
 from icfusion.frames.measure import Measurement, Status
 from icfusion.frames.names import Sensor
 from icfusion.frames.render import View, render, sensor_warnings
@@ -18,9 +18,12 @@ class Layout(NamedTuple):
     temperatures: Temperatures | None
     warnings: tuple[str, ...]
     drift: Offset | None
-    """What was taken out of the last view."""
+    """What was taken out of the last view, if its camera holds an offset."""
     checked_drift: bool
-    """If so, and there is a `drift`, the first view is without that correction, to compare."""
+    suspicion: Suspicion | None
+    """If there is one, the views are the pair as it came and the pair without that offset."""
+    follows_check: bool
+    """Whether the check decides this pair's answer, and not what its camera has learnt."""
 
 
 def render_views(
@@ -28,13 +31,18 @@ def render_views(
 ) -> tuple[list[View], Layout]:
     statuses = decision.statuses
     view = render(measured, spec, profile, statuses, decision.levels)
-    views, drift, checked = [view], None, False
-    if spec.realign and profile.realign and statuses["rgb"] == statuses["ir"] == "ok":
-        checked = decision.check_drift
-        drift = find_drift(*view) if checked else decision.drift
-    if drift:
-        moved = View(view.rgb, without_drift(view.ir, drift))
-        views = [view, moved] if checked else [moved]
+    realigns = spec.realign and profile.realign and statuses["rgb"] == statuses["ir"] == "ok"
+    checked = realigns and decision.check_drift
+    suspicion = find_drift(*view) if checked else None
+    drift = decision.drift if realigns else None
+    if suspicion:
+        views = [view, View(view.rgb, without_drift(view.ir, suspicion.offset))]
+        drift = drift and suspicion.offset
+    else:
+        views = [View(view.rgb, without_drift(view.ir, drift)) if drift else view]
     temperatures = measured.ir.temperatures if measured.ir else None
-    warnings = sensor_warnings(statuses) + measured.warnings
-    return views, Layout(measured.alignment, statuses, temperatures, warnings, drift, checked)
+    warnings = sensor_warnings(statuses) + measured.warnings + decision.warnings
+    return views, Layout(
+        measured.alignment, statuses, temperatures, warnings,
+        drift, checked, suspicion, not decision.knows_drift,
+    )  # fmt: skip

@@ -1,0 +1,74 @@
+"""Correcting drift: python -m benchmarks.guesses.drift [STEP]"""
+
+from collections import Counter, defaultdict
+from itertools import cycle
+
+import cv2
+import numpy as np
+
+from benchmarks.common import print_table
+from benchmarks.guesses.clutter import behind, branches, darkened, in_turn, railing
+from benchmarks.guesses.data import detector, found, labelled, pairs, share, step
+from icfusion.frames import Profile, prepare
+from icfusion.frames.drift import find_drift
+
+_DIRECTIONS = ((1, 0), (0, 1), (-1, 0), (0, -1))
+_PARALLAX = (10, 18, -18, 24)
+
+
+def drifted(ir, pixels, direction):
+    """`pixels` are those of a frame 640 wide."""
+    x, y = np.multiply(direction, pixels * ir.shape[1] / 640)
+    shift = np.array([[1, 0, x], [0, 1, y]])
+    return cv2.warpAffine(ir, shift, ir.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+
+
+def occluded(mask, rgb, ir, rng):
+    tone = np.percentile(ir, rng.choice([1, 97]))
+    return behind(mask, rgb, 0, rng.choice([20, 200])), behind(
+        mask, ir, rng.choice(_PARALLAX), tone
+    )
+
+
+def cases(pair, direction, rng):
+    rgb, ir, night = pair.rgb, pair.ir, darkened(pair.rgb)
+    return {
+        "aligned": (rgb, ir),
+        "behind a railing": occluded(railing(rng), rgb, ir, rng),
+        "behind branches": occluded(branches(rng), rgb, ir, rng),
+        "behind a railing, dark": occluded(railing(rng), night, ir, rng),
+        "behind branches, dark": occluded(branches(rng), night, ir, rng),
+        "drift of 8 px": (rgb, drifted(ir, 8, direction)),
+        "drift of 16 px": (rgb, drifted(ir, 16, direction)),
+    }
+
+
+def is_suspected(rgb, ir):
+    pair = prepare(rgb, ir, detector().model.description.input, Profile(align="stretch"))
+    return find_drift(pair.rgb, pair.ir) is not None
+
+
+def main():
+    rng, counts = np.random.default_rng(0), defaultdict(Counter)
+    for (pair, clutter), direction in zip(in_turn(labelled()), cycle(_DIRECTIONS)):
+        for name, frames in cases(pair, direction, rng).items():
+            rgb, ir = map(clutter, frames)
+            fixed = found(pair.objects, rgb, ir, realign=False)
+            suspected = is_suspected(rgb, ir)
+            corrected = found(pair.objects, rgb, ir) if suspected else fixed
+            counts[name].update(pairs=1, suspected=int(suspected), fixed=fixed, corrected=corrected)
+    print_table(
+        ["", "offset suspected", "objects found with `realign = false`", "by default"],
+        [
+            [n, share(c["suspected"], c["pairs"]), c["fixed"], c["corrected"]]
+            for n, c in counts.items()
+        ],
+    )
+    suspected = [
+        is_suspected(clutter(p.rgb), clutter(p.ir)) for p, clutter in in_turn(pairs(step()))
+    ]
+    print(f"Of all sets' pairs, an offset is suspected in {share(sum(suspected), len(suspected))}.")
+
+
+if __name__ == "__main__":
+    main()

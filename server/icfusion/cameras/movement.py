@@ -1,0 +1,92 @@
+"""What changed between a camera's pairs, going by their fingerprints and their objects."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from icfusion.findings import BOX, CLASS, SCORE, Findings
+from icfusion.frames.decode import Picture
+from icfusion.frames.summary import CELLS, Box, Fingerprint
+
+_MOVED_LEVELS = 12
+_MOVED_CELLS = 3
+_NOISY_SHARE = 0.25
+_LIT = 60
+_MOST_SIGHTINGS = 100
+_DETAIL_LEVELS = 8
+_LEAST_DETAILED_SHARE = 0.3
+_MOST_SHARED_DETAIL = 0.6  # chance gives a half
+
+
+class Sighting(NamedTuple):
+    label: float
+    box: list[float]
+    is_sure: bool
+
+
+def _cells(data: bytes) -> Picture:
+    return np.frombuffer(data, np.uint8).reshape(CELLS[::-1])
+
+
+def moved(before: Fingerprint, now: Fingerprint, where: Picture | None = None) -> bool:
+    change = cv2.subtract(_cells(now.thumbnail), _cells(before.thumbnail), dtype=cv2.CV_16S)
+    cells = np.abs(change - round(cv2.mean(change)[0])) > _MOVED_LEVELS  # exposure is no movement
+    return bool(np.count_nonzero(cells if where is None else cells & where) >= _MOVED_CELLS)
+
+
+def differs(before: Fingerprint, now: Fingerprint) -> bool:
+    return cv2.norm(_cells(before.thumbnail), _cells(now.thumbnail), cv2.NORM_INF) > _MOVED_LEVELS
+
+
+def restless(run: tuple[bytes, ...]) -> Picture:
+    """The cells that changed from each of these samples to the next."""
+    first, *others = (a != b for a, b in pairwise(map(_cells, run)))
+    for changed in others:
+        first &= changed
+    return first  # type: ignore[no-any-return]
+
+
+def is_noise(run: tuple[bytes, ...]) -> bool:
+    return bool(np.count_nonzero(restless(run)) > _NOISY_SHARE * len(run[0]))
+
+
+def is_lit(picture: Fingerprint) -> bool:
+    return cv2.mean(_cells(picture.thumbnail))[0] > _LIT
+
+
+def is_another_scene(before: Fingerprint, now: Fingerprint) -> bool:
+    """Both are full of detail, and not of the same. Other lighting keeps detail, or hides it."""
+    pictures = _cells(before.thumbnail), _cells(now.thumbnail)
+    if cv2.norm(*pictures, cv2.NORM_L1) < _MOVED_LEVELS * len(now.thumbnail):
+        return False
+    old, new = (cv2.Laplacian(picture, cv2.CV_16S) for picture in pictures)
+    detailed = np.minimum(np.abs(old), np.abs(new)) > _DETAIL_LEVELS
+    count, alike = np.count_nonzero(detailed), np.count_nonzero(detailed & ((old ^ new) >= 0))
+    return bool(count > _LEAST_DETAILED_SHARE * old.size and alike < _MOST_SHARED_DETAIL * count)
+
+
+def sightings(findings: Findings) -> tuple[Sighting, ...]:
+    sure = findings.camera_threshold
+    rows = findings.detections[:_MOST_SIGHTINGS].tolist()
+    return tuple(Sighting(row[CLASS], row[BOX], row[SCORE] >= sure) for row in rows)
+
+
+def newcomers(
+    known: tuple[Sighting, ...], now: tuple[Sighting, ...], watched: Box
+) -> tuple[Sighting, ...]:
+    """The sure ones in the watched part, where not even a faint one of their class was known."""
+    return tuple(
+        each
+        for each in now
+        if each.is_sure
+        and _is_within(each.box, watched)
+        and not any(old.label == each.label and _is_within(each.box, old.box) for old in known)
+    )
+
+
+def _is_within(box: list[float], area: Box | list[float]) -> bool:
+    """Going by its middle."""
+    x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+    return area[0] <= x <= area[2] and area[1] <= y <= area[3]
