@@ -17,7 +17,7 @@ from icfusion.errors import InputError
 from icfusion.frames import FrameInput, Profile
 from icfusion.frames.palettes import Palette
 from icfusion.frames.profile import Align
-from icfusion.frames.temperature import Unit
+from icfusion.frames.units import Unit
 from icfusion.options import Options
 from icfusion.results import Result
 from icfusion.runtime.engine import Backend, Precision

@@ -1,5 +1,3 @@
-import sys
-
 import cv2
 import numpy as np
 import pytest
@@ -7,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from icfusion.errors import InputError
-from icfusion.frames import Profile, prepare
+from icfusion.frames import Profile, open_frame, prepare
 from tests.frames import forms
 from tests.frames.test_decode import DEEP, IR, RGB, SPEC, difference
 from tests.support import shared
@@ -37,9 +35,22 @@ def test_an_outlier_of_up_to_an_eighth_of_the_frame_leaves_the_rest(rows, column
 def test_a_small_hot_spot_is_no_dead_pixel():
     values = forms.celsius(IR)
     values[50:52, 50] = 300
-    values[90, 90] = 900
     pair = prepare(None, values, SPEC, Profile(unit="celsius"))
-    assert pair.temperatures.peak_celsius((0, 0, 640, 480)) == 300
+    assert pair.temperatures.peak((0, 0, 640, 480)) == (300, None)
+
+
+@pytest.mark.parametrize(
+    ("value", "counts", "word"), [(39_315, True, "120 degrees"), (65_535, False, "left out")]
+)
+def test_a_lone_hot_pixel_in_a_box_gets_a_word(detector, value, counts, word):
+    clean = cv2.resize(DEEP, (160, 120), interpolation=cv2.INTER_AREA)
+    spotted = clean.copy()
+    spotted[76, 32] = spotted[10, 150] = value  # on the near person, and in the sky
+    before, after = (detector.detect(RGB, ir, unit="centikelvin") for ir in (clean, spotted))
+    peaks = [max(hit.peak_celsius for hit in each.detections) for each in (before, after)]
+    assert peaks[1] == (120 if counts else peaks[0]) and not before.warnings
+    [warning] = after.warnings
+    assert "(32, 76)" in warning and word in warning
 
 
 @pytest.mark.parametrize("fill", [0, 65535])
@@ -54,7 +65,7 @@ def test_padding_does_not_flatten_the_scene(fill):
 def test_telemetry_is_no_temperature(flip):
     rows = np.random.default_rng(0).integers(65536, size=(2, 640), dtype=np.uint16)
     pair = prepare(None, np.vstack([DEEP, rows])[::flip], SPEC, Profile(unit="centikelvin"))
-    assert pair.temperatures.peak_celsius((0, 0, 640, 482)) == pytest.approx(
+    assert pair.temperatures.peak((0, 0, 640, 482)).celsius == pytest.approx(
         DEEP.max() / 100 - 273.15
     )
 
@@ -74,6 +85,10 @@ def test_a_fixed_range():
         Profile(range=(20, 30)),
     ).ir
     assert picture[0, [0, 256, -1]].tolist() == [0, 128, 255]
+
+
+def test_a_scene_that_lies_just_outside_the_range_is_blank():
+    assert prepare(RGB, forms.celsius(IR), SPEC, Profile(range=(30, 40))).statuses["ir"] == "blank"
 
 
 def test_a_fixed_range_is_in_a_black_hot_frames_own_numbers():
@@ -124,13 +139,12 @@ def test_every_real_swap_is_refused(road_val):
             prepare(example.ir, example.rgb, SPEC)
 
 
-def test_a_radiometric_jpeg_gives_its_raw_layer_or_else_its_picture(monkeypatch):
+def test_a_radiometric_jpeg_gives_its_raw_layer_or_else_its_picture():
     file = shared("data/raw/flir_car.jpg")
     raw = prepare(None, file, SPEC)
-    assert raw.temperatures.peak_celsius((0, 0, 320, 240)) == pytest.approx(14.95, abs=0.05)
-    monkeypatch.setitem(sys.modules, "flyr", None)
-    painted = prepare(None, file, SPEC)
-    assert painted.temperatures is None and "radiometric extra" in painted.warnings[-1]
+    assert raw.temperatures.peak((0, 0, 320, 240)).celsius == pytest.approx(14.95, abs=0.05)
+    painted = prepare(None, open_frame(file, "ir").pixels(), SPEC)
+    assert painted.temperatures is None
     middle = np.s_[80:300, 100:420]
     assert np.corrcoef(raw.ir[middle].ravel(), painted.ir[middle].ravel())[0, 1] > 0.85
 
@@ -147,7 +161,6 @@ def test_a_radiometric_jpeg_gives_its_raw_layer_or_else_its_picture(monkeypatch)
 def test_each_detection_has_its_peak_temperature(detector, unit, from_celsius):
     degrees = DEEP / 100 - 273.15
     degrees[300:304, 128:132] = 39.5
-    degrees[320, 130] = 380  # a dead pixel
     found = detector.detect(RGB, from_celsius(degrees), unit=unit).detections
     near, far, car = (hit.peak_celsius for hit in sorted(found, key=lambda hit: hit.box[0]))
     assert near == pytest.approx(39.5, abs=0.01) and 32 < far < 37 and 25 < car < 32

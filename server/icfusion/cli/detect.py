@@ -19,7 +19,7 @@ from icfusion.drawing import draw
 from icfusion.errors import InputError
 from icfusion.frames.palettes import Palette
 from icfusion.frames.profile import Align
-from icfusion.frames.temperature import Unit
+from icfusion.frames.units import Unit
 from icfusion.options import Options
 from icfusion.results import Result
 

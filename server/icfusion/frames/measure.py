@@ -8,16 +8,20 @@ import numpy as np
 
 from icfusion.errors import InputError
 from icfusion.frames.alignment import Alignment, Placement, align
+from icfusion.frames.blank import shows_nothing
 from icfusion.frames.colour import sample, to_8_bit_colour
 from icfusion.frames.decode import MIN_SIDE, Frame, Picture, Pixels
 from icfusion.frames.intensity import Intensity, read_intensity
 from icfusion.frames.names import Sensor
 from icfusion.frames.profile import Profile
 from icfusion.frames.spec import InputSpec
-from icfusion.frames.temperature import Temperatures
+from icfusion.frames.temperature import Temperatures, check_range, check_unit
 from icfusion.frames.thermal import Levels, Thermal
+from icfusion.frames.units import Unit
 
 Status = Literal["ok", "missing", "blank", "frozen"]
+
+_DARK = 64
 
 
 class ColourReading(NamedTuple):
@@ -35,6 +39,7 @@ class ThermalReading(NamedTuple):
     levels: Levels
     black_hot: bool
     temperatures: Temperatures | None
+    is_raw: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,12 +64,12 @@ def measure(rgb: Frame | None, ir: Frame | None, spec: InputSpec, profile: Profi
     colour = _read_colour(rgb, alignment.rgb, spec) if rgb and alignment.rgb else None
     thermal, warnings = None, tuple[str, ...]()
     if ir and alignment.ir:
-        intensity = read_intensity(ir, profile.palette)
+        intensity = read_intensity(ir, profile.palette, alignment.ir.cropped)
         if colour:
             _check_not_swapped(colour.decoded, intensity)
         thermal = _read_thermal(intensity, alignment.ir, spec, profile)
         warnings = intensity.warnings
-    if colour and _is_constant(colour.view):
+    if colour and _is_blank(colour.view):
         colour = None
     return Measurement(colour, thermal, alignment, warnings)
 
@@ -72,11 +77,17 @@ def measure(rgb: Frame | None, ir: Frame | None, spec: InputSpec, profile: Profi
 def _read_colour(frame: Frame, placement: Placement, spec: InputSpec) -> ColourReading:
     x1, y1, x2, y2 = placement.region
     spare = min((x2 - x1) // spec.width, (y2 - y1) // spec.height)
-    decoded = placement.cropped(frame.pixels(max(spare, 1) if spec.resampling == "opencv" else 1))
+    shrink = max(spare, 1) if spec.resampling == "opencv" else 1
+    decoded = frame.pixels(shrink, placement.cropped)
     view = placement.to_view(to_8_bit_colour(decoded), spec)
     if view.ndim == 2:
         view = cv2.cvtColor(view, cv2.COLOR_GRAY2RGB)
     return ColourReading(decoded, view)
+
+
+def _is_blank(view: Picture) -> bool:
+    """Noise alone is blank only if it is bright, since a dark night looks the same."""
+    return _is_constant(view) or (shows_nothing(view) and view[::8, ::8].mean() > _DARK)
 
 
 def _is_constant(view: Picture) -> bool:
@@ -89,22 +100,41 @@ def _is_constant(view: Picture) -> bool:
 def _read_thermal(
     intensity: Intensity, placement: Placement, spec: InputSpec, profile: Profile
 ) -> ThermalReading | None:
-    decoded = placement.cropped(intensity.values)
+    decoded = intensity.values
     if min(decoded.shape) < MIN_SIDE:
         raise InputError("ir", f"the profile's crop leaves under {MIN_SIDE} pixels a side")
     thermal = Thermal(decoded)
-    if thermal.is_blank:
+    if thermal.is_constant or shows_nothing(thermal.values):
         return None
     levels = thermal.levels(spec.percentiles)
     repaired = thermal.repaired(levels)
 
-    unit = "celsius" if intensity.in_celsius else profile.unit
-    if unit and (intensity.black_hot or decoded.dtype == np.uint8):
-        raise InputError(
-            "unit", "an 8-bit, false-colour or black-hot picture holds no temperatures"
-        )
-    temperatures = unit and Temperatures(repaired, unit, placement.region)
-    return ThermalReading(decoded, repaired, levels, intensity.black_hot, temperatures)
+    if profile.range:
+        low, high = float(repaired.min()), float(repaired.max())
+        check_range(low, high, profile.range)
+        if high <= profile.range[0] or low >= profile.range[1]:
+            return None  # it would be all black or all white
+
+    temperatures = None
+    if unit := _unit_of(intensity, levels, profile):
+        temperatures = Temperatures(thermal.values, repaired, unit, placement.region)
+    return ThermalReading(
+        decoded, repaired, levels, intensity.black_hot, temperatures, intensity.is_raw
+    )
+
+
+def _unit_of(intensity: Intensity, levels: Levels, profile: Profile) -> Unit | None:
+    if intensity.in_celsius:
+        return "celsius"
+    if profile.unit:
+        if intensity.is_raw_layer:
+            raise InputError("unit", "this file's raw layer holds counts, and no temperatures")
+        if intensity.black_hot or intensity.values.dtype == np.uint8:
+            raise InputError(
+                "unit", "an 8-bit, false-colour or black-hot picture holds no temperatures"
+            )
+        check_unit(levels.low, levels.high, profile.unit)
+    return profile.unit
 
 
 def _check_not_swapped(rgb: Pixels, ir: Intensity) -> None:

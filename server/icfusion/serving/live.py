@@ -13,6 +13,7 @@ import av
 from av.video.reformatter import VideoReformatter
 
 from icfusion.cameras.camera import Camera
+from icfusion.cameras.health import repeat_warning
 from icfusion.cameras.report import CameraReport, CameraStatus
 from icfusion.errors import IcfusionError
 from icfusion.findings import Outcome
@@ -61,7 +62,9 @@ class LiveCamera:
         self._news, self._stopped = threading.Event(), threading.Event()
         options = {"rgb": settings.rgb_options, "ir": settings.ir_options}
         self._inputs = {
-            sensor: input_at(address.get_secret_value(), sensor, options[sensor], folder)
+            sensor: input_at(
+                address.get_secret_value(), sensor, options[sensor], folder, fps=settings.fps
+            )
             for sensor, address in settings.sources.items()
         }
         self._sources = {
@@ -83,10 +86,7 @@ class LiveCamera:
     def start(self, core: Core, phase: float) -> None:
         """`phase`, from 0 to 1, keeps the cameras from all wanting the engine at once."""
         self._due = time.monotonic() + phase / self.settings.fps
-        recordings = [each for each in self._inputs.values() if isinstance(each, Recording)]
-        start, length = time.monotonic(), max((each.length for each in recordings), default=0)
-        for recording in recordings:
-            recording.start, recording.length = start, length
+        Recording.start_together(self._inputs.values())
         for source in self._sources.values():
             threading.Thread(target=source.read_until, args=[self._stopped], daemon=True).start()
         loop = asyncio.get_running_loop()
@@ -104,7 +104,8 @@ class LiveCamera:
         if latest := self.latest:
             statuses = latest.outcome.findings.statuses
             whole = all(statuses[sensor] == "ok" for sensor in self._sources)
-            return "live" if whole and not self._starved else "degraded"
+            in_doubt = self._starved or repeat_warning(latest.outcome.findings)
+            return "live" if whole and not in_doubt else "degraded"
         if not self._is_silent():
             return "failing"
         never_came = not self._tried and not all(s.state().error for s in self._sources.values())
@@ -119,7 +120,7 @@ class LiveCamera:
             findings = latest.outcome.findings
             report.fps, report.delay_ms = self._rate(), findings.delay_ms
             report.skew_ms = findings.skew_ms
-            report.error = self._shortfall() if self._starved else None
+            report.error = self._shortfall() if self._starved else repeat_warning(findings)
         return report
 
     def _rate(self) -> float:
