@@ -12,7 +12,7 @@ from icfusion.cameras.clock import Stamp
 from icfusion.errors import InputError
 from icfusion.frames.palettes import Palette
 from icfusion.frames.profile import Align, Profile
-from icfusion.frames.temperature import Unit
+from icfusion.frames.units import Unit
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 

@@ -1,59 +1,86 @@
-"""Temperatures: the units that radiometric cameras send, and FLIR's radiometric JPEG."""
+"""A frame's temperatures, and the checks that a profile's `unit` and `range` fit the frame."""
 
-import io
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from icfusion.frames.decode import Pixels, open_frame
+from icfusion.errors import InputError
 from icfusion.frames.geometry import Region
+from icfusion.frames.pixels import Pixels
+from icfusion.frames.units import Unit, scale_of
 
-Unit = Literal["celsius", "fahrenheit", "kelvin", "decikelvin", "centikelvin"]
-
-_RECORD_HEADER = 32
-_MOST_RAW_PIXELS = 4_000_000
-_GAIN_AND_OFFSET: dict[Unit, tuple[float, float]] = {
-    "celsius": (1.0, 0.0),
-    "fahrenheit": (5 / 9, -160 / 9),
-    "kelvin": (1.0, -273.15),
-    "decikelvin": (0.1, -273.15),
-    "centikelvin": (0.01, -273.15),
-}
+# A fire or the sky may lie beyond these, in Celsius, but not all of a scene.
+_COLDEST_SCENE, _HOTTEST_SCENE = -70.0, 150.0
+_STUCK = 0xFFFF
+_OTHER_NUMBERS_BEYOND = 100
 
 
-@dataclass(frozen=True)
+class Peak(NamedTuple):
+    celsius: float
+    warning: str | None = None
+
+
 class Temperatures:
-    values: Pixels
-    unit: Unit
-    region: Region
-    """What `values` cover of the thermal frame, at any resolution."""
+    """`values` cover `region` of the thermal frame, at any resolution.
 
-    def peak_celsius(self, box: Sequence[float]) -> float:
-        start, end = np.reshape(self.region, (2, 2))
-        scaled = (np.reshape(box, (2, 2)) - start) * self.values.shape[::-1] / (end - start)
-        x1, y1 = np.minimum(scaled[0].round(), np.array(self.values.shape[::-1]) - 1).astype(int)
-        x2, y2 = scaled[1].round().astype(int)
-        gain, offset = _GAIN_AND_OFFSET[self.unit]
-        peak = float(self.values[y1 : max(y2, y1 + 1), x1 : max(x2, x1 + 1)].max())
-        return round(peak * gain + offset, 2)
+    `repaired` is the same without lone pixels and telemetry.
+    """
+
+    def __init__(self, values: Pixels, repaired: Pixels, unit: Unit, region: Region) -> None:
+        self._repaired, self._scale = repaired, scale_of(unit)
+        self._start, end = np.reshape(region, (2, 2))
+        self._pixel = (end - self._start) / values.shape[::-1]
+        self._values = values
+        if repaired is not values:
+            is_telemetry = (values != repaired).mean(axis=1, keepdims=True) > 0.5
+            self._values = np.where(is_telemetry, repaired, values)
+
+    def peak(self, box: Sequence[float]) -> Peak:
+        """A lone hot pixel may be a fault or a small fire, so it counts and gets a warning."""
+        scaled = ((np.reshape(box, (2, 2)) - self._start) / self._pixel).round().astype(int)
+        x1, y1 = np.minimum(scaled[0], np.array(self._values.shape[::-1]) - 1)
+        inside = np.s_[y1 : max(scaled[1, 1], y1 + 1), x1 : max(scaled[1, 0], x1 + 1)]
+        values, sound = self._values[inside], self._repaired[inside].max()
+        if values.max() <= sound:
+            return Peak(self._celsius(sound))
+        working = np.where(values == _STUCK, sound, values)
+        if (hottest := working.max()) > sound:
+            values = working
+            what = f"{self._celsius(hottest):g} degrees Celsius, and may be a fault of the sensor"
+        else:
+            what = "the end of the sensor's scale, and was left out of peak_celsius"
+        row, column = np.unravel_index(values.argmax(), values.shape)
+        x, y = self._start + (x1 + column, y1 + row) * self._pixel
+        return Peak(self._celsius(hottest), f"ir: a lone pixel at ({x:.0f}, {y:.0f}) reads {what}")
+
+    def _celsius(self, value: float) -> float:
+        return round(self._scale.celsius(float(value)), 2)
 
 
-def flir_celsius(file: bytes) -> NDArray[np.float64]:
-    """The raw layer of a radiometric JPEG. Raises ImportError without the `radiometric` extra."""
-    from flyr import FlyrThermogram, records, thermal
+def is_a_scene(low: float, high: float, unit: Unit) -> bool:
+    scale = scale_of(unit)
+    return scale.celsius(high) >= _COLDEST_SCENE and scale.celsius(low) <= _HOTTEST_SCENE
 
-    # Not `flyr.unpack`, which also decodes the embedded photograph, and checks no sizes.
-    stream = records.extract_flir_app1(io.BytesIO(file))
-    found = records.parse_flir_records(stream)
-    raw, camera = (found[records.RecordIndex[name].value] for name in ("RAW_DATA", "CAMERA_INFO"))
-    layer = stream.getvalue()[raw[2] + _RECORD_HEADER : raw[2] + raw[3]]
-    is_png = layer.startswith(b"\x89PNG")
-    if (math.prod(open_frame(layer, "ir").size) if is_png else len(layer) // 2) > _MOST_RAW_PIXELS:
-        raise ValueError("the raw layer is larger than any thermal sensor")
-    values = thermal.parse_raw_data(stream, raw)[2]
-    with np.errstate(all="ignore"):  # pixels outside the calibrated range become NaN
-        return np.asarray(FlyrThermogram(values, thermal.parse_camera_info(stream, camera)).celsius)
+
+def check_unit(low: float, high: float, unit: Unit) -> None:
+    """`low` and `high` are the ends of the scene, in the frame's numbers."""
+    if not is_a_scene(low, high, unit):
+        scale = scale_of(unit)
+        raise InputError(
+            "unit",
+            f"as {unit}, the frame's values of {low:g} to {high:g} put the whole scene at "
+            f"{scale.celsius(low):.0f} to {scale.celsius(high):.0f} degrees Celsius. "
+            "Give the unit that the camera sends",
+        )
+
+
+def check_range(low: float, high: float, fixed: tuple[float, float]) -> None:
+    """A cold night may lie just outside a range. Numbers of another unit lie far outside it."""
+    gap = max(low - fixed[1], fixed[0] - high)
+    if gap > max(_OTHER_NUMBERS_BEYOND, low / 2, fixed[0] / 2):
+        raise InputError(
+            "range",
+            f"the frame's values of {low:g} to {high:g} lie far outside {list(fixed)}, so "
+            "nothing would show. Give it in the frame's own numbers, or leave it out",
+        )
