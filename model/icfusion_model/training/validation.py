@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import torch
 
 from icfusion.frames import InputSpec, prepare
+from icfusion.runtime.engine import Outputs
+from icfusion.serving.objects import objects_in
 from icfusion_model.data.dataset import Dataset
 from icfusion_model.metrics import Found
 from icfusion_model.network import ICFusion
@@ -23,7 +25,7 @@ def predict(network: ICFusion, datasets: Sequence[Dataset], spec: InputSpec) -> 
         rgb, ir = (torch.tensor(frame, device=device)[None] for frame in (pair.rgb, pair.ir))
         with torch.autocast(device.type, half, half is not None):
             answer = network(rgb, ir).layers[-1]
-        scores, classes = answer.logits[0].sigmoid().max(dim=1)
-        corners = to_corners(answer.boxes[0]).clamp(0, 1)
-        found.append(Found(*(part.cpu().numpy() for part in (corners, classes, scores))))
+        outputs = answer.logits[0].sigmoid(), to_corners(answer.boxes[0])
+        objects = objects_in(Outputs(*(part.cpu().numpy() for part in outputs)), least_score=0)
+        found.append(Found(objects.boxes, objects.classes, objects.scores))
     return found
