@@ -19,7 +19,7 @@ from icfusion.frames.palettes import Palette
 from icfusion.frames.profile import Align
 from icfusion.frames.temperature import Unit
 from icfusion.options import Options
-from icfusion.results import Result
+from icfusion.results import Result, ZoneEvent
 from icfusion.runtime.engine import Backend, Precision
 from icfusion.runtime.loading import LoadedModel, load_model
 from icfusion.serving import pipeline
@@ -95,8 +95,16 @@ class Detector:
         pair = pipeline.Pair(rgb, ir, options, bgr=bgr)
         return asyncio.run_coroutine_threadsafe(self._detect(pair), self._loop)
 
+    def end(self, camera: str) -> list[ZoneEvent]:
+        """For the end of a recording: a `leave` for everyone who is still in one of its zones."""
+        return asyncio.run_coroutine_threadsafe(self._end(camera), self._loop).result()
+
     def profile_for(self, options: Options) -> Profile:
         return self._core.snapshot.profile_for(options)
+
+    async def _end(self, camera: str) -> list[ZoneEvent]:
+        state = self._core.cameras.listed.get(camera)
+        return state.scene.close("stopped") if state else []
 
     async def _detect(self, pair: pipeline.Pair) -> Result:
         return (await pipeline.detect(self._core, pair)).result()

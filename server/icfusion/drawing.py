@@ -1,4 +1,4 @@
-"""Boxes drawn on frames."""
+"""Boxes and rules drawn on frames."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from icfusion.cameras.camera import Camera
 from icfusion.frames import FrameInput, Profile
 from icfusion.frames.viewing import picture_of
-from icfusion.results import Result
+from icfusion.results import Detection, Result
 
 _COLOURS = ("#2ecc71", "#4dabf7", "#ffd60a", "#ff8787", "#da77f2", "#ffa94d", "#66d9e8")
+_RULE_COLOUR, _MASK_COLOUR = "#ffffff", "#868e96"
 _WIDTHS = (640, 1280)
 
 
@@ -25,7 +27,10 @@ class Mark(NamedTuple):
 def draw(
     result: Result, rgb: FrameInput | None, ir: FrameInput | None, profile: Profile
 ) -> Image.Image:
-    """The two frames side by side, each with its boxes. A sensor that gave nothing is black."""
+    """The two frames side by side, each with its boxes. A sensor that gave nothing is black.
+
+    A camera's rules go on the frame that they refer to.
+    """
     panels = {}
     width = int(np.clip(max(sensor.width or 0 for sensor in result.sensors.values()), *_WIDTHS))
     for name, sensor in result.sensors.items():
@@ -34,18 +39,43 @@ def draw(
             continue
         size = np.array([sensor.width, sensor.height] * 2)
         marks = [
-            Mark(box / size, f"{hit.label} {hit.score:.2f}", _COLOURS[hit.class_id % len(_COLOURS)])
+            Mark(box / size, _caption(hit), _COLOURS[hit.class_id % len(_COLOURS)])
             for hit in reversed(result.detections)
             if (box := hit.box if name == "rgb" else hit.ir_box)
         ]
         panels[name] = marked(picture_of(source, name, width, profile), marks)
+    ruled = "rgb" if rgb is not None else "ir"
+    if isinstance(profile, Camera) and ruled in panels and not (ruled == "ir" and profile.rgb_size):
+        _draw_rules(panels[ruled], profile)
     black = Image.new("RGB", next(iter(panels.values())).size)
     return side_by_side([panels.get(name, black) for name in result.sensors])
 
 
+def _caption(hit: Detection) -> str:
+    track = "" if hit.track_id is None else f" #{hit.track_id}"
+    return f"{hit.label}{track} {hit.score:.2f}"
+
+
+def _draw_rules(image: Image.Image, camera: Camera) -> None:
+    pen, font = ImageDraw.Draw(image), _font_for(image)
+    for table, shapes in camera.points().items():
+        colour = _MASK_COLOUR if table == "masks" else _RULE_COLOUR
+        for name, fractions in shapes.items():
+            points = [(x * (image.width - 1), y * (image.height - 1)) for x, y in fractions]
+            pen.line(points if table == "lines" else [*points, points[0]], colour, 2)
+            left, top = min(points, key=sum)
+            text = " ".join(name.split())
+            left = max(0, min(left + 4, image.width - pen.textlength(text, font)))
+            pen.text((left, top + 2), text, colour, font, stroke_width=1, stroke_fill="black")
+
+
+def _font_for(image: Image.Image) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(max(11, image.width // 50))
+
+
 def marked(picture: NDArray[np.uint8], marks: Sequence[Mark]) -> Image.Image:
     image = Image.fromarray(picture).convert("RGB")
-    pen, font = ImageDraw.Draw(image), ImageFont.load_default(max(11, image.width // 50))
+    pen, font = ImageDraw.Draw(image), _font_for(image)
     for mark in marks:
         x1, y1, x2, y2 = np.multiply(mark.corners, image.size * 2).tolist()
         pen.rectangle((x1, y1, x2, y2), outline=mark.colour, width=max(1, image.width // 320))

@@ -1,6 +1,7 @@
 """What was found in a pair, as arrays and plain values, and writing that out as a result."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -37,6 +38,8 @@ class Findings(NamedTuple):
     """`camera`, `frame_id` and `captured_at`"""
     skew_ms: float | None
     delay_ms: float
+    area_celsius: Sequence[tuple[str, float]] = ()
+    """The hottest pixel of each heat rule that watches an area, by the rule's name."""
 
 
 class Tracking(NamedTuple):
@@ -46,6 +49,13 @@ class Tracking(NamedTuple):
     """A track's id and its zones, by the row of its detection."""
     zone_events: list[ZoneEvent]
     occupancy: dict[str, int]
+    """With the tracks that are out of sight for a moment, which a result does not count."""
+    counts: dict[str, dict[str, int]]
+    masked: Sequence[int] = ()
+    """The rows of the detections that a mask hides."""
+    warnings: tuple[str, ...] = ()
+    followed: bool = True
+    """False for a retried or late pair, whose detections have no tracks."""
 
 
 class Outcome(NamedTuple):
@@ -67,24 +77,42 @@ class Outcome(NamedTuple):
         for sensor, status in found.statuses.items():
             width, height = found.sizes.get(sensor, (None, None))
             sensors[sensor] = {"status": status, "width": width, "height": height}
-        return {
-            "detections": self._detections(),
+        detections = self._detections()
+        content = {
+            "detections": detections,
             "sensors": sensors,
             "alignment": found.alignment,
             "warnings": found.warnings,
             "model": found.model,
             "timing_ms": found.timing_ms,
             **found.echoed,
-            "zone_events": self.tracking and self.tracking.zone_events,
-            "occupancy": self.tracking and self.tracking.occupancy,
+        }
+        if (tracking := self.tracking) is None:
+            return content
+        occupancy = tracking.occupancy
+        if occupancy and tracking.followed:
+            zones = [zone for hit in detections for zone in hit.get("zones", ())]
+            occupancy = {zone: zones.count(zone) for zone in occupancy}
+        return content | {
+            "warnings": found.warnings + tracking.warnings,
+            "zone_events": tracking.zone_events,
+            "occupancy": occupancy,
+            "counts": tracking.counts,
         }
 
     def _detections(self) -> list[dict[str, Any]]:
-        found, tracks = self.findings, self.tracking.tracks if self.tracking else {}
+        found, tracking = self.findings, self.tracking
+        tracks, masked = (tracking.tracks, tracking.masked) if tracking else ({}, ())
+        # A faint sighting of someone in a zone is given, so that the count holds and has its box.
+        gives_faint = found.threshold <= found.camera_threshold
         detections = []
         for number, row in enumerate(found.detections.tolist()):
             label = found.labels[int(row[CLASS])]
-            if row[SCORE] < found.threshold or (found.classes and label not in found.classes):
+            if row[SCORE] < found.threshold and not (
+                gives_faint and number in tracks and tracks[number][1]
+            ):
+                continue
+            if number in masked or (found.classes and label not in found.classes):
                 continue
             hit = {"label": label, "class_id": row[CLASS], "score": row[SCORE], "box": row[BOX]}
             hit["ir_box"] = None if math.isnan(row[IR_BOX][0]) else row[IR_BOX]

@@ -49,8 +49,12 @@ class ZoneEvent(BaseModel):
     label: str | None
     score: float | None = omitted_if_none()
     box: Box | None = omitted_if_none("As a detection's, where the object was last seen.")
-    direction: str | None = omitted_if_none("Of a `cross`.")
-    reason: LeaveReason | None = omitted_if_none("Of a `leave`.")
+    direction: str | None = omitted_if_none(
+        "Of a `cross`: left, right, up or down, in the picture."
+    )
+    reason: LeaveReason | None = omitted_if_none(
+        "Of a `leave`, and of a `cool` if it did not cool."
+    )
     celsius: float | None = omitted_if_none("Of a `hot` or a `cool`.")
 
 
@@ -65,7 +69,10 @@ class Result(BaseModel):
     frame_id: str | None = omitted_if_none()
     captured_at: str | None = omitted_if_none()
     zone_events: list[ZoneEvent] | None = omitted_if_none("For a named camera.")
-    occupancy: dict[str, int] | None = omitted_if_none("The number of tracks in each zone.")
+    occupancy: dict[str, int] | None = omitted_if_none("How many of `detections` are in each zone.")
+    counts: dict[str, dict[str, int]] | None = omitted_if_none(
+        "Crossings so far, by line and direction."
+    )
 
 
 class Event(Result):

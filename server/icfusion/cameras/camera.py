@@ -1,42 +1,22 @@
 """One camera's settings: its profile, its sources and its rules."""
 
-from collections.abc import Mapping, Sequence
-from itertools import combinations, pairwise
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Self
 
-import cv2
-import numpy as np
-from pydantic import AfterValidator, Field, SecretStr, model_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
+from icfusion.cameras import schedule
+from icfusion.cameras.outlines import Points
+from icfusion.cameras.rules import Heat, Line, Mask, Rule, Shape, Zone
 from icfusion.errors import ConfigError
 from icfusion.frames import Profile
+from icfusion.frames.alignment import align
+from icfusion.frames.decode import Size
+from icfusion.frames.geometry import Matrix
 from icfusion.frames.names import Sensor
 from icfusion.options import Name
 
-Polygon = tuple[tuple[float, float], ...]
-
-
-def _cross(one: Polygon, other: Polygon) -> bool:
-    """Whether two sides cross. Touching is no crossing."""
-
-    def separates(side: Polygon, ends: Polygon) -> bool:
-        (x1, y1), (x2, y2) = side
-        first, second = ((x2 - x1) * (y - y1) - (y2 - y1) * (x - x1) for x, y in ends)
-        return first * second < 0
-
-    return separates(one, other) and separates(other, one)
-
-
-def _in_the_frame(corners: Polygon) -> Polygon:
-    if not all(0 <= value <= 1 for corner in corners for value in corner):
-        raise ValueError("expected [x, y] corners as fractions of the frame, from 0 to 1")
-    sides = list(pairwise((*corners, *corners[:1])))
-    if any(_cross(*two) for two in combinations(sides, 2)):
-        raise ValueError("its sides cross. Give the corners in order around the area")
-    if len(corners) < 3 or cv2.contourArea(np.array(corners, np.float32)) < 1e-6:
-        raise ValueError("expected three corners or more, in order around an area")
-    return corners
-
+_TABLES = ("zones", "lines", "heat", "masks")
 
 Address = Annotated[SecretStr, Field(min_length=1)]
 """Secret as a whole, since cameras take passwords in any part of a URL."""
@@ -55,9 +35,12 @@ class Camera(Profile):
     max_skew_ms: float = Field(default=100, gt=0, le=1000)
     ir_delay_ms: float = Field(default=0, ge=-500, le=500)
     """How much longer thermal frames take to arrive than RGB ones."""
-    zones: dict[Name, Annotated[Polygon, AfterValidator(_in_the_frame)]] = Field(
-        default_factory=dict
-    )
+    zones: dict[Name, Zone] = Field(default_factory=dict)
+    lines: dict[Name, Line] = Field(default_factory=dict)
+    heat: dict[Name, Heat] = Field(default_factory=dict)
+    masks: dict[Name, Mask] = Field(default_factory=dict)
+    time_zone: str | None = None
+    """That of the rules' schedules."""
 
     @classmethod
     def of(cls, profile: Profile) -> Camera:
@@ -69,19 +52,55 @@ class Camera(Profile):
         given: dict[Sensor, SecretStr | None] = {"rgb": self.rgb_source, "ir": self.ir_source}
         return {sensor: address for sensor, address in given.items() if address}
 
+    @property
+    def rules(self) -> dict[str, Rule]:
+        return {**self.zones, **self.lines, **self.heat}
+
+    def points(self) -> dict[str, dict[str, Points]]:
+        """Of every rule and mask, by table and name."""
+        return {
+            table: {name: shape.points for name, shape in getattr(self, table).items()}
+            for table in _TABLES
+        }
+
+    def shapes(self) -> Iterator[tuple[str, Shape]]:
+        """Every rule and mask, with its key in the cameras file."""
+        for table in _TABLES:
+            for name, shape in getattr(self, table).items():
+                yield f"{table}.{name}", shape
+
+    def ir_onto_rgb(self, rgb_size: Size | None, ir_size: Size) -> Matrix:
+        """From fractions of the thermal frame to those of the frame that rules are drawn on."""
+        return align(rgb_size, ir_size, self.model_copy(update={"align": "stretch"})).ir_onto_rgb()
+
+    @field_validator("time_zone")
+    @classmethod
+    def _is_a_time_zone(cls, name: str | None) -> str | None:
+        return None if name is None else schedule.time_zone(name).key
+
     @model_validator(mode="after")
-    def _zones_can_be_watched(self) -> Self:
-        if self.zones and (self.homography or self.rgb_crop) and not self.rgb_size:
-            raise ValueError("zones: they need rgb_size, to hold when the RGB stream is down")
+    def _rules_can_be_followed(self) -> Self:
+        names = [*self.zones, *self.lines, *self.heat]
+        if shared := [name for name in self.rules if names.count(name) > 1]:
+            raise ValueError(f"two rules are named {shared[0]!r}, and events go by that name")
+        for key, shape in self.shapes():
+            if (self.homography or self.rgb_crop) and not self.rgb_size:
+                raise ValueError(f"{key}: it needs rgb_size, to hold when the RGB stream is down")
+            if isinstance(shape, Rule) and shape.schedule and not self.time_zone:
+                raise ValueError(f'{key}.schedule: it needs a time_zone, such as "Europe/Berlin"')
+            if self.classes and (problem := unknown_class(shape, self.classes)):
+                raise ValueError(f"{key}.classes: {problem}, which are the camera's classes")
         return self
 
 
-def unknown_class(profile: Profile, labels: Sequence[str]) -> str | None:
-    unknown = [name for name in profile.classes or () if name not in labels]
+def unknown_class(settings: Profile | Shape, labels: Sequence[str]) -> str | None:
+    unknown = [name for name in settings.classes or () if name not in labels]
     return f"{unknown[0]!r} is not one of {', '.join(labels)}" if unknown else None
 
 
 def check_classes(cameras: Mapping[str, Camera], labels: Sequence[str]) -> None:
     for name, camera in cameras.items():
-        if problem := unknown_class(camera, labels):
-            raise ConfigError(f"cameras.{name}.classes: {problem}")
+        parts: dict[str, Profile | Shape] = {f"{name}.{key}": each for key, each in camera.shapes()}
+        for key, part in ({name: camera} | parts).items():
+            if problem := unknown_class(part, labels):
+                raise ConfigError(f"cameras.{key}.classes: {problem}")

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from icfusion.cameras.camera import Polygon
+from icfusion.cameras.outlines import Points
 from icfusion.frames.measure import Status
 from icfusion.frames.names import Sensor
 from icfusion.sources.state import SourceState
@@ -22,5 +22,9 @@ class CameraReport(BaseModel):
     skew_ms: float | None = None
     sensors: dict[Sensor, Status] = {}
     sources: dict[Sensor, SourceState] = {}
-    zones: dict[str, Polygon] = {}
+    zones: dict[str, Points] = {}
+    lines: dict[str, Points] = {}
+    masks: dict[str, Points] = {}
+    heat: dict[str, Points] = {}
     occupancy: dict[str, int] = {}
+    counts: dict[str, dict[str, int]] = {}

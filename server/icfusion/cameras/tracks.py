@@ -1,84 +1,115 @@
-"""Ids that stay with objects, by ByteTrack."""
+"""A camera's table of tracks: which sighting goes to which, and when a track begins and ends."""
 
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
 
-from trackforge import BYTETRACK
+import lap
+import numpy as np
 
-from icfusion.results import Box
+from icfusion.cameras.sightings import Sighting
+from icfusion.cameras.track import MOST_COST, Track
 
-FAINT_SHARE = 0.5
-"""Of the threshold. A detection this faint cannot start a track, but may keep one going."""
-
-_LOST_AFTER_S = 2.0
 _LOST_AFTER_PAIRS = 3
+_LOST_AFTER_S = 2.0
+_RESTING_LOST_AFTER_S = 4.0
+_FORGOTTEN_AFTER_S = 60.0  # with no sure sighting
 _OUTAGE_S = 10.0
-# At a few frames a second a runner moves by more than their own width, and boxes must overlap.
-_PADDING = 0.35
-_SCALE = 1000
-_SURE, _FAINT = 0.9, 0.3  # either side of ByteTrack's limit, whatever our threshold is
-
-
-class Seen(NamedTuple):
-    label: str
-    box: Box
-    """As fractions of the frame."""
-    sure: bool
-
-
-@dataclass
-class _Track:
-    id: int
-    last_time: float
-    missed: int = 0
+_SAME_OBJECT = 0.55  # intersection over union
 
 
 class Tracks:
     """Each class is tracked apart, so a person does not take over the id of a car."""
 
-    def __init__(self, fps: float) -> None:
-        self._buffer = max(_LOST_AFTER_PAIRS, math.ceil(_LOST_AFTER_S * fps))
+    def __init__(self, fps: float, floor: float) -> None:
+        self._floor = floor
         self._outage_s = max(_OUTAGE_S, _LOST_AFTER_PAIRS / fps)
-        self._trackers: dict[str, BYTETRACK] = {}
-        self._tracks: dict[tuple[str, int], _Track] = {}
+        self._forgotten_after_s = max(_FORGOTTEN_AFTER_S, self._outage_s)
+        self._tracks: list[Track] = []
         self._ids = itertools.count(1)
         self._last_time = -math.inf
 
-    @property
-    def alive(self) -> set[int]:
-        return {track.id for track in self._tracks.values()}
+    def clear(self) -> list[Track]:
+        """Returns the tracks that this ends. Their ids are not used again."""
+        ended, self._tracks = self._tracks, []
+        return [track for track in ended if not track.lost]
 
-    def update(self, time: float, seen: Sequence[Seen]) -> dict[int, int]:
-        """The ids of those that belong to a track, by their places in `seen`."""
-        if time - self._last_time > self._outage_s:
-            self._trackers, self._tracks = {}, {}
+    def update(self, time: float, seen: Sequence[Sighting]) -> tuple[list[Track], list[Track]]:
+        """The tracks that were seen, and those that are lost as of now. `seen` is best first."""
+        lost = [] if 0 <= time - self._last_time <= self._outage_s else self.clear()
         self._last_time = time
-        for label in {each.label for each in seen} - self._trackers.keys():
-            self._trackers[label] = BYTETRACK(track_buffer=self._buffer)
-        for track in self._tracks.values():
-            track.missed += 1
+        by_label: dict[str, list[Sighting]] = {}
+        for each in seen:
+            by_label.setdefault(each.label, []).append(each)
+        costs = {track: track.costs(time, by_label.get(track.label, ())) for track in self._tracks}
+        if seen and not seen[-1].sure:
+            _drop_faint_doubles(costs, by_label)
+        matches = _cheapest(costs)
 
-        ids = {}
-        for label, tracker in self._trackers.items():
-            places = [place for place, each in enumerate(seen) if each.label == label]
-            for number, _, _, _, row in tracker.update([_padded(seen[n]) for n in places]):
-                if row is not None:
-                    known = self._tracks.get((label, number))
-                    ids[places[row]] = known.id if known else next(self._ids)
-                    self._tracks[label, number] = _Track(ids[places[row]], time)
-        self._tracks = {
-            key: track
-            for key, track in self._tracks.items()
-            if track.missed <= _LOST_AFTER_PAIRS or time - track.last_time <= _LOST_AFTER_S
-        }
-        return ids
+        sighted, kept = [], []
+        for track in self._tracks:
+            if time - track.sure_at > self._forgotten_after_s:
+                lost += [] if track.lost else [track]
+                matches.pop(track, None)
+                continue
+            if match := matches.get(track):
+                track.take(match, time, self._floor)
+                sighted.append(track)
+            elif not track.lost:
+                track.miss()
+                patience = _RESTING_LOST_AFTER_S if track.is_resting else _LOST_AFTER_S
+                if track.missed > _LOST_AFTER_PAIRS and time - track.seen_at > patience:
+                    track.lost = True
+                    lost.append(track)
+                    if not track.is_resting:
+                        continue
+            kept.append(track)
+
+        if len(matches) < len(seen):
+            taken = set(matches.values())
+            for each in seen:
+                if (
+                    each.sure
+                    and each not in taken
+                    and not _doubles(each, [t.seen for t in sighted])
+                ):
+                    sighted.append(Track(next(self._ids), each, time))
+                    kept.append(sighted[-1])
+        self._tracks = kept
+        return sighted, lost
 
 
-def _padded(seen: Seen) -> tuple[list[float], float, int]:
-    x1, y1, x2, y2 = (side * _SCALE for side in seen.box)
-    pad = _PADDING * max(x2 - x1, y2 - y1) + 1
-    box = [x1 - pad, y1 - pad, x2 - x1 + 2 * pad, y2 - y1 + 2 * pad]
-    return box, _SURE if seen.sure else _FAINT, 0
+def _doubles(seen: Sighting, others: Sequence[Sighting]) -> bool:
+    """Whether it is a second box on an object that has a sure one."""
+    return any(
+        other.sure and other.label == seen.label and seen.overlap(other) > _SAME_OBJECT
+        for other in others
+    )
+
+
+def _drop_faint_doubles(
+    costs: dict[Track, dict[Sighting, float]], by_label: dict[str, list[Sighting]]
+) -> None:
+    """They would keep a second track going on one object."""
+    sure = {label: [each for each in seen if each.sure] for label, seen in by_label.items()}
+    faint = {each for options in costs.values() for each in options if not each.sure}
+    doubles = {each for each in faint if _doubles(each, sure[each.label])}
+    for options in costs.values():
+        for each in options.keys() & doubles:
+            del options[each]
+
+
+def _cheapest(costs: dict[Track, dict[Sighting, float]]) -> dict[Track, Sighting]:
+    """The pairing of least total cost, where a track that is left out costs `MOST_COST`."""
+    best = {track: min(each, key=each.__getitem__) for track, each in costs.items() if each}
+    if len(set(best.values())) == len(best):  # as in most pairs, no two want the same
+        return best
+    tracks = list(best)
+    sightings = list(dict.fromkeys(each for track in tracks for each in costs[track]))
+    columns = {each: column for column, each in enumerate(sightings)}
+    table = np.full((len(tracks), len(sightings)), 2 * MOST_COST)
+    for row, track in enumerate(tracks):
+        for each, cost in costs[track].items():
+            table[row, columns[each]] = cost
+    chosen, _ = lap.lapjv(table, extend_cost=True, cost_limit=MOST_COST, return_cost=False)
+    return {tracks[row]: sightings[at] for row, at in enumerate(chosen.tolist()) if at >= 0}

@@ -1,86 +1,76 @@
-"""Which tracks are in which zones, by where they touch the ground."""
+"""Zones: who enters one, stays in it and leaves it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
 
-import cv2
-import numpy as np
-
-from icfusion.cameras.camera import Polygon
-from icfusion.cameras.tracks import Seen
-from icfusion.results import ZoneEvent
+from icfusion.cameras.alarm import Alarm, Setting, clearance
+from icfusion.cameras.outlines import Area, in_widths
+from icfusion.cameras.rules import Zone
+from icfusion.cameras.track import Track
+from icfusion.results import LeaveReason, ZoneEvent
 
 # Leaving is harder than entering, so that someone who stands on the edge does so once.
-_SIGHTINGS_TO_ENTER = 2
 _SECONDS_TO_LEAVE = 1.0
-_MARGIN_TO_LEAVE = 0.1  # of the box's height
-_OFF_THE_EDGE = 0.999
+_FAR_OUTSIDE = 3.0  # the clearance at which a second sighting outside is enough
+_STILL_SIGHTINGS = 2
 
 
-@dataclass
+@dataclass(slots=True)
 class _Stay:
-    label: str
-    sightings: int = 0
+    since: float
     outside_since: float | None = None
-
-    @property
-    def entered(self) -> bool:
-        return self.sightings >= _SIGHTINGS_TO_ENTER
+    told: bool = False
+    dwelt: bool = False
 
 
-class Zones:
-    def __init__(self, polygons: Mapping[str, Polygon]) -> None:
-        self._polygons = {name: np.array(each, np.float32) for name, each in polygons.items()}
-        self._stays: dict[tuple[str, int], _Stay] = {}
+class ZoneAlarm(Alarm[Zone]):
+    def __init__(self, name: str, rule: Zone, setting: Setting) -> None:
+        super().__init__(name, rule, setting)
+        self._area = Area(in_widths(rule.points, setting.aspect))
+        self.stays: dict[Track, _Stay] = {}
 
-    def update(
-        self, time: float, seen: Mapping[int, Seen], alive: Collection[int]
-    ) -> list[ZoneEvent]:
-        """`seen` is by track id. A track that is no longer `alive` leaves its zones."""
-        before = self._inside()
-        self._stays = {key: stay for key, stay in self._stays.items() if key[1] in alive}
-        for zone in self._polygons:
-            for track, each in seen.items():
-                self._move(zone, track, each, time)
-        after = self._inside()
-        return _news("leave", before, after) + _news("enter", after, before)
+    def follow(self, time: float, sighted: Iterable[Track]) -> list[ZoneEvent]:
+        events, area, stays = [], self._area, self.stays
+        for track in sighted:
+            if stay := stays.get(track):
+                if area.contains(track.path[-1]) or (away := clearance(area, track)) < 1:
+                    stay.outside_since = None
+                    events += self._news(track, stay, time)
+                elif stay.outside_since is None:
+                    stay.outside_since = time
+                elif away >= _FAR_OUTSIDE or time - stay.outside_since >= _SECONDS_TO_LEAVE:
+                    events += self.end([track], "left")
+            elif area.is_near(track.path) and self._has_entered(track):
+                stay = stays[track] = _Stay(time)
+                events += self._news(track, stay, time)
+                if not area.contains(track.path[-1]) and clearance(area, track) >= 1:
+                    stay.outside_since = time
+        return events
 
-    def of(self, track: int) -> list[str]:
-        stays = ((zone, self._stays.get((zone, track))) for zone in self._polygons)
-        return [zone for zone, stay in stays if stay and stay.entered]
+    def end(self, tracks: Iterable[Track], reason: LeaveReason) -> list[ZoneEvent]:
+        """One that was last seen outside has left, whatever became of it afterwards."""
+        return [
+            self.event("leave", track, reason=reason if stay.outside_since is None else "left")
+            for track in tracks
+            if (stay := self.stays.pop(track, None)) and stay.told
+        ]
 
-    def occupancy(self) -> dict[str, int]:
-        zones = [zone for zone, _ in self._inside()]
-        return {zone: zones.count(zone) for zone in self._polygons}
+    def _has_entered(self, track: Track) -> bool:
+        if track.moved:
+            touches = self._area.contains(track.path[-1]) or any(self.crossings(self._area, track))
+        else:
+            counts = self.rule.count_still and track.sure_sightings >= _STILL_SIGHTINGS
+            touches = counts and self._area.contains(track.path[-1])
+        return touches and self.concerns(track)
 
-    def _inside(self) -> dict[tuple[str, int], str]:
-        return {key: stay.label for key, stay in self._stays.items() if stay.entered}
-
-    def _move(self, zone: str, track: int, seen: Seen, time: float) -> None:
-        x1, y1, x2, y2 = seen.box
-        foot = (x1 + x2) / 2, min(y2, _OFF_THE_EDGE)
-        depth = cv2.pointPolygonTest(self._polygons[zone], foot, True)
-        stay = self._stays.pop((zone, track), None) or _Stay(seen.label)
-        if not stay.entered:
-            stay.sightings = stay.sightings + seen.sure if depth >= 0 else 0
-        elif depth >= -_MARGIN_TO_LEAVE * (y2 - y1):
-            stay.outside_since = None
-        elif stay.outside_since is None:
-            stay.outside_since = time
-        elif time - stay.outside_since >= _SECONDS_TO_LEAVE:
-            stay.sightings = 0
-        if stay.sightings:
-            self._stays[zone, track] = stay
-
-
-def _news(
-    kind: Literal["enter", "leave"],
-    stays: Mapping[tuple[str, int], str],
-    others: Collection[tuple[str, int]],
-) -> list[ZoneEvent]:
-    return [
-        ZoneEvent(type=kind, zone=zone, track_id=track, label=label)
-        for (zone, track), label in stays.items()
-        if (zone, track) not in others
-    ]
+    def _news(self, track: Track, stay: _Stay, time: float) -> list[ZoneEvent]:
+        """Someone who came in while the rule was silent is told of when it may speak again."""
+        events = []
+        if not stay.told and self.try_to_raise(time):
+            stay.told = True
+            events.append(self.event("enter", track))
+        dwell = self.rule.dwell_s
+        if dwell and stay.told and not stay.dwelt and time - stay.since >= dwell:
+            stay.dwelt = True
+            events.append(self.event("dwell", track))
+        return events

@@ -6,25 +6,31 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 from tqdm import tqdm
 from typer import Argument, Exit, Option
 
+from icfusion.cameras.camera import Camera
+from icfusion.cameras.schedule import time_zone
 from icfusion.cli import options
 from icfusion.cli.inputs import Item, open_inputs
 from icfusion.detector import Detector
 from icfusion.drawing import draw
-from icfusion.errors import InputError
+from icfusion.errors import ConfigError, InputError
+from icfusion.frames import Profile
 from icfusion.frames.palettes import Palette
 from icfusion.frames.profile import Align
 from icfusion.frames.temperature import Unit
 from icfusion.options import Options
-from icfusion.results import Result
+from icfusion.results import Result, ZoneEvent
 
 _ABSENT = Path("-")
 _PAIRS_AHEAD = 2
+
+_Answer = tuple[Item, Result | InputError]
 
 
 def detect(
@@ -42,6 +48,9 @@ def detect(
     unit: Annotated[Unit | None, Option(help="What the thermal values measure.")] = None,
     cameras: options.Cameras = None,
     camera: options.Camera = None,
+    start: Annotated[
+        str | None, Option(help="When the videos begin, for schedules: 2026-03-01T22:00.")
+    ] = None,
     backend: options.Backend = "auto",
     precision: options.Precision = "auto",
     device: options.Device = None,
@@ -58,7 +67,8 @@ def detect(
     )
     own = options.profile_of(cameras, camera)
     profiles = {camera: own} if camera else None
-    failures = 0
+    began = _unix_time(start, own) if start else 0.0
+    failures, warned = 0, list[str]()
     with ExitStack() as cleanup:
         inputs = open_inputs(
             None if rgb == _ABSENT else rgb, None if ir == _ABSENT else ir, save, cleanup
@@ -67,31 +77,47 @@ def detect(
             options.load(model, backend, precision, device, labels), cameras=profiles
         )
         profile = detector.profile_for(asked)
-        answers = _submitted_ahead(detector, inputs.items, asked)
-        for item, answer in tqdm(
+        answers = _answers(_submitted_ahead(detector, inputs.items, asked, began))
+        if camera:
+            answers = _with_last_events(answers, detector, camera)
+        for item, result in tqdm(
             answers, total=inputs.count, unit="pair", disable=inputs.single or None
         ):
-            try:
-                if item.fault:
-                    raise item.fault
-                result = answer.result()
-            except InputError as error:
+            if isinstance(result, InputError):
                 if inputs.single:
-                    raise
+                    raise result
                 failures += 1
-                tqdm.write(f"error: {item.name}: {error}", sys.stderr)
+                tqdm.write(f"error: {item.name}: {result}", sys.stderr)
                 if as_json:
-                    tqdm.write(json.dumps({"frame_id": item.name, "error": str(error)}))
+                    tqdm.write(json.dumps({"frame_id": item.name, "error": str(result)}))
                 continue
-            _report(result, item, as_json)
+            if as_json:
+                tqdm.write(result.model_dump_json())
+            else:
+                _report(result, item, warned)
+            warned = [] if item.time is None else result.warnings
             if inputs.save:
                 inputs.save(item, draw(result, item.rgb, item.ir, profile))
     if failures:
         raise Exit(1)
 
 
+def _unix_time(start: str, profile: Profile) -> float:
+    try:
+        moment = datetime.fromisoformat(start)
+    except ValueError:
+        raise ConfigError(f"--start {start}: expected a time such as 2026-03-01T22:00") from None
+    if moment.tzinfo is None:
+        if not (isinstance(profile, Camera) and profile.time_zone):
+            raise ConfigError(f"--start {start}: add its offset from UTC, such as +01:00")
+        moment = moment.replace(tzinfo=time_zone(profile.time_zone))
+    if moment.timestamp() < 0:
+        raise ConfigError(f"--start {start}: expected a time after 1970")
+    return moment.timestamp()
+
+
 def _submitted_ahead(
-    detector: Detector, items: Iterable[Item], asked: Options
+    detector: Detector, items: Iterable[Item], asked: Options, began: float
 ) -> Iterator[tuple[Item, Future[Result]]]:
     """Decodes the next pairs while the network runs on this one."""
     waiting: deque[tuple[Item, Future[Result]]] = deque()
@@ -99,7 +125,8 @@ def _submitted_ahead(
         for item in items:
             stamp = {"frame_id": item.name}
             if item.time is not None:  # a video is one camera's, so it keeps state over time
-                stamp |= {"captured_at": f"{item.time:.4f}", "camera": asked.camera or "video"}
+                time = began + item.time
+                stamp |= {"captured_at": f"{time:.4f}", "camera": asked.camera or "video"}
             waiting.append(
                 (item, detector.submit(item.rgb, item.ir, asked.model_copy(update=stamp)))
             )
@@ -111,16 +138,55 @@ def _submitted_ahead(
     yield from waiting
 
 
-def _report(result: Result, item: Item, as_json: bool) -> None:
-    if as_json:
-        tqdm.write(result.model_dump_json())
-        return
+def _answers(submitted: Iterable[tuple[Item, Future[Result]]]) -> Iterator[_Answer]:
+    for item, answer in submitted:
+        try:
+            yield item, item.fault or answer.result()
+        except InputError as error:
+            yield item, error
+
+
+def _with_last_events(
+    answers: Iterable[_Answer], detector: Detector, camera: str
+) -> Iterator[_Answer]:
+    """Holds each result back until the next, so that the last can tell who was still in a zone."""
+    held: list[_Answer] = []
+    broke_off = None
+    try:
+        for answer in answers:
+            if isinstance(answer[1], Result):
+                yield from held
+                held = []
+            held.append(answer)
+    except InputError as error:
+        broke_off = error
+    if held and isinstance(last := held[0][1], Result):
+        last.zone_events = [*(last.zone_events or ()), *detector.end(camera)]
+    yield from held
+    if broke_off:
+        raise broke_off
+
+
+def _report(result: Result, item: Item, warned: list[str]) -> None:
+    """A video's warning is given when it begins, and not again while it lasts."""
     prefix = "" if item.name is None else f"{item.name}: "
     for warning in result.warnings:
-        tqdm.write(f"warning: {prefix}{warning}", sys.stderr)
+        if warning not in warned:
+            tqdm.write(f"warning: {prefix}{warning}", sys.stderr)
     for hit in result.detections:
         box = " ".join(f"{side:4.0f}" for side in hit.box)
         heat = "" if hit.peak_celsius is None else f"  {hit.peak_celsius:.1f} C"
-        tqdm.write(f"{prefix}{hit.label:10} {hit.score:.2f}  [{box}]{heat}")
+        track = "" if hit.track_id is None or item.time is None else f"  #{hit.track_id}"
+        tqdm.write(f"{prefix}{hit.label:10} {hit.score:.2f}  [{box}]{heat}{track}")
     if not result.detections:
         tqdm.write(f"{prefix}nothing found")
+    when = "" if item.time is None else f" at {item.time:.2f} s"
+    for event in result.zone_events or ():
+        tqdm.write(f"{prefix}{_in_words(event)}{when}")
+
+
+def _in_words(event: ZoneEvent) -> str:
+    who = event.label and f"{event.label} #{event.track_id}"
+    heat = None if event.celsius is None else f"{event.celsius:.1f} C"
+    details = ", ".join(filter(None, (who, event.direction, heat, event.reason)))
+    return f"{event.type} {event.zone}: {details}"

@@ -37,9 +37,12 @@ class Temperatures:
         scaled = (np.reshape(box, (2, 2)) - start) * self.values.shape[::-1] / (end - start)
         x1, y1 = np.minimum(scaled[0].round(), np.array(self.values.shape[::-1]) - 1).astype(int)
         x2, y2 = scaled[1].round().astype(int)
+        return self.peak_celsius_among(np.s_[y1 : max(y2, y1 + 1), x1 : max(x2, x1 + 1)])
+
+    def peak_celsius_among(self, pixels: NDArray[np.bool_] | tuple[slice, ...]) -> float:
+        """`pixels` index `values`."""
         gain, offset = _GAIN_AND_OFFSET[self.unit]
-        peak = float(self.values[y1 : max(y2, y1 + 1), x1 : max(x2, x1 + 1)].max())
-        return round(peak * gain + offset, 2)
+        return round(float(self.values[pixels].max()) * gain + offset, 2)
 
 
 def flir_celsius(file: bytes) -> NDArray[np.float64]:

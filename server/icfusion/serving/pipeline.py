@@ -7,9 +7,10 @@ import time
 from contextlib import AsyncExitStack
 from typing import Literal, NamedTuple
 
+from icfusion.cameras.camera import Camera
 from icfusion.cameras.registry import Sender
+from icfusion.cameras.sightings import FAINT_SHARE
 from icfusion.cameras.state import Decision
-from icfusion.cameras.tracks import FAINT_SHARE
 from icfusion.findings import Findings, Outcome
 from icfusion.frames import Frame, FrameInput, Profile
 from icfusion.frames.budget import DECODED_BYTES, working_bytes
@@ -17,6 +18,7 @@ from icfusion.frames.measure import measure
 from icfusion.frames.prepare import opened
 from icfusion.frames.summary import summarise
 from icfusion.options import Options
+from icfusion.serving.area_heat import area_heat
 from icfusion.serving.core import Core, Inference, Job
 from icfusion.serving.ledger import Account
 from icfusion.serving.merge import merge
@@ -104,6 +106,7 @@ def _findings(
     )
     least = min(threshold, FAINT_SHARE * camera_threshold) if options.camera else threshold
     merged = merge(inference.outputs, layout, least, model.threshold)
+    peaks, heat_warnings = area_heat(own, layout) if isinstance(own, Camera) else ([], [])
     placements = {"rgb": layout.alignment.rgb, "ir": layout.alignment.ir}
     seconds = {
         "decode": rendered - started,
@@ -120,10 +123,11 @@ def _findings(
         sizes={sensor: at.size for sensor in layout.statuses if (at := placements[sensor])},
         alignment=layout.alignment.kind,
         drift_check=merged.drift_check,
-        warnings=layout.warnings + merged.warnings,
+        warnings=layout.warnings + merged.warnings + tuple(heat_warnings),
         model={"name": model.name, "id": model.id},
         timing_ms={stage: round(1000 * spent, 2) for stage, spent in seconds.items()},
         echoed={key: getattr(options, key) for key in ("camera", "frame_id", "captured_at")},
         skew_ms=pair.skew_ms,
         delay_ms=round(1000 * (now - (pair.arrived or started)), 1),
+        area_celsius=peaks,
     )

@@ -97,7 +97,8 @@ class Site:
     async def report(self) -> SiteReport:
         cameras = []
         for name, state in self.cameras.listed.items():
-            report = CameraReport(name=name, pairs=state.pairs, zones=state.settings.zones)
+            facts = {"name": name, "pairs": state.pairs, "counts": state.scene.counts()}
+            report = CameraReport.model_validate(facts | state.settings.points())
             live = self._live.get(name)
             if live is None or live.latest:
                 report.sensors, report.occupancy = state.health.statuses, state.scene.occupancy()
