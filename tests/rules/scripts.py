@@ -27,6 +27,7 @@ class Script(NamedTuple):
     frames: list
     enters: int
     crossings: int
+    rules: dict = RULES
 
 
 def _filmed(rng, work, places, height, bottom=400):
@@ -64,6 +65,21 @@ def stroll(rng, work, rate):
 
 def sprint(rng, work, rate):
     return Script(_filmed(rng, work, _across(rng, rng.uniform(80, 150)), _height(rng)), 1, 1)
+
+
+def runs_at_the_camera(rng, work, rate):
+    """Or away from it. From a high mast the box keeps its size, and from a low one it grows."""
+    growth, bottoms = (
+        rng.uniform(0, 0.6),
+        np.arange(rng.uniform(100, 130), 500, rng.uniform(15, 100)),
+    )
+    slant = rng.uniform(-0.5, 0.5)
+    frames = [
+        _filmed(rng, work, [500 + slant * y], 60 + growth * (y - 100), y)[0]
+        for y in bottoms[:: rng.choice([1, -1])]
+    ]
+    gate, fence = [[0, 0.5], [1, 0.5], [1, 0.6], [0, 0.6]], [[0, 0.7], [1, 0.7]]
+    return Script(frames, 1, 1, {"zones": {"gate": gate}, "lines": {"fence": fence}})
 
 
 def creep(rng, work, rate):
@@ -126,7 +142,7 @@ def only_false_boxes(rng, work, rate):
 
 
 SCRIPTS = (
-    stroll, sprint, creep, two_who_meet, there_and_back, walks_in_and_stands, stands_and_then_goes,
+    stroll, sprint, runs_at_the_camera, creep, two_who_meet, there_and_back, walks_in_and_stands, stands_and_then_goes,
     stands_on_the_edges, passes_a_plinth, only_plinths, only_false_boxes,
 )  # fmt: skip
 
@@ -134,7 +150,7 @@ SCRIPTS = (
 def judged(make, work, rate, seed):
     """How many alarms were due, and how many were missed, doubled, false or never cleared."""
     script = make(np.random.default_rng(seed), work, rate)
-    played = Played(script.frames + [[]] * 6 * rate * bool(script.crossings), rate, **RULES)
+    played = Played(script.frames + [[]] * 6 * rate * bool(script.crossings), rate, **script.rules)
     told, faults = Counter(played.types), Counter()
     for due, given in ((script.enters, told["enter"]), (script.crossings, told["cross"])):
         faults["due"] += due

@@ -1,5 +1,8 @@
 """Whether a track has ever moved. What a detector takes for a person by mistake seldom has."""
 
+from collections.abc import Iterable
+
+from icfusion.cameras.outlines import Point
 from icfusion.cameras.sightings import Sighting
 
 # In sizes of the box.
@@ -10,7 +13,11 @@ _FAR = 1.0
 _LEAST_SIZE = 0.03  # of the frame's width: a smaller box jitters no less
 _ONWARD_SHARE = 0.3  # of the first step
 _GROWN = 1.5
-_SETTLED_SIGHTINGS, _SETTLED_S = 5, 1.0
+_STILL_THERE = 0.6  # intersection over union
+_SETTLED_SIGHTINGS, _SETTLED_S, _SETTLED_STEADINESS = 6, 1.0, 0.85
+# A sighting that costs less than this fits the track better than a stray false box would.
+_CHANCE_COST = 5.5
+_ENOUGH_EVIDENCE = 2.0
 
 
 class Movement:
@@ -20,26 +27,44 @@ class Movement:
     """
 
     def __init__(self, first: Sighting) -> None:
-        self.home = first
-        self.first_step: Sighting | None = None
+        self._home = first
+        self._first_step: Sighting | None = None
         """The first of the sightings away from home, while they last."""
-        self._away, self._away_since = 0, 0.0
+        self._away, self._away_since, self._evidence = 0, 0.0, 0.0
 
-    def is_shown_by(self, seen: Sighting, time: float, unbroken: bool) -> bool:
-        """`unbroken` is whether the track has been seen in every pair of late."""
-        size = max(self.home.size, seen.size, _LEAST_SIZE)
-        gone = _apart(seen, self.home) / size
+    def after(
+        self, seen: Sighting, cost: float, time: float, steadiness: float, rest: Iterable[Sighting]
+    ) -> list[Point]:
+        """The places that the track has come through, if this sighting shows that it has moved.
+
+        `cost` is how badly the sighting fitted the track, and `rest` holds the pair's others.
+        """
+        home, step = self._home, self._first_step
+        size = max(home.size, seen.size, _LEAST_SIZE)
+        gone = _apart(seen, home) / size
         if gone < _AWAY:
-            self.first_step = None
-            return False
-        if self.first_step is None:
-            self.first_step, self._away, self._away_since = seen, 1, time
-            return False
+            self._first_step = None
+            return []
+        if any(each is not seen and each.overlap(home) > _STILL_THERE for each in rest):
+            self._home, self._first_step = seen, None  # the track went over to another object
+            return []
+        if step is None:
+            self._first_step, self._away, self._away_since = seen, 1, time
+            self._evidence = _CHANCE_COST - cost
+            return []
+
         self._away += 1
-        if unbroken and self._away >= _SETTLED_SIGHTINGS and time - self._away_since >= _SETTLED_S:
-            return True
-        onward = max(_ONWARD * size, _ONWARD_SHARE * _apart(self.first_step, self.home))
-        return _apart(seen, self.first_step) >= onward and (self._away > 2 or gone >= _FAR)
+        self._evidence += _CHANCE_COST - cost
+        onward = _apart(seen, step) >= max(_ONWARD * size, _ONWARD_SHARE * _apart(step, home))
+        goes_on = onward and (self._away > 2 or gone >= _FAR)
+        has_settled = (
+            self._away >= _SETTLED_SIGHTINGS
+            and time - self._away_since >= _SETTLED_S
+            and steadiness >= _SETTLED_STEADINESS
+        )
+        if self._evidence >= _ENOUGH_EVIDENCE and (goes_on or has_settled):
+            return [(home.x, home.y), (step.x, step.y)]
+        return []
 
 
 def _apart(one: Sighting, other: Sighting) -> float:

@@ -2,31 +2,33 @@
 
 Overlap cannot follow someone who moves by more than their width between two pairs, so this goes by
 distance: a Kalman filter of constant velocity, on the pairs' own times. Both axes share one
-covariance, which makes it a few lines of scalar arithmetic.
+covariance, which makes it a few lines of scalar arithmetic. benchmarks/trackers.py and
+benchmarks/alarms.py measure the constants.
 """
 
-import math
 from collections.abc import Iterable
+from math import hypot, inf, log, log1p, sqrt
 
 from icfusion.cameras.movement import Movement
 from icfusion.cameras.sightings import Sighting
 
 # Variances, in sizes of the box and in seconds.
-_JITTER = 0.1**2
-_ACCELERATION = 0.3
-_FIRST_SPEED = 1.2**2
-_SWERVE = 0.15**2  # as a share of the step
-_IN_PLACE = 0.15**2
-_DOWN_WEIGHT = 2.0  # the ground is seen at a slant, so steps down the frame are shorter
+_JITTER = 0.02
+_ACCELERATION = 0.05
+_FIRST_SPEED = 1.5
+_SWERVE = 0.01  # as a share of the step
+_IN_PLACE = 0.02
+_GATE = 12.0  # the most squared distance, over its variance
 
-# Costs are negative log-likelihoods, roughly.
-MOST_COST = 9.0
-_GATE = 12.0  # the squared distance over its variance
+# Costs are roughly negative log-likelihoods. Student's t stands where boxes are often far off.
+MOST_COST = 11.0
 _FAINT_COST = 4.0
-_MISSED_COST = 1.0
-_LEAP_COST = 5.0
-_HEIGHT_CHANGE, _HEIGHT_CHANGE_PER_S, _WIDTH_CHANGE = 0.1, 0.08, 0.3
-_MOST_HEIGHT_RATIO = 2.2
+_MISSED_COST = 1.5
+_LEAP_COST = 6.0
+_DOWN_WEIGHT = 16.0  # the feet's height in the frame tells who is nearer, when people pass
+_HEIGHT_CHANGE, _WIDTH_CHANGE = 0.07, 0.2  # standard deviations of their logarithms
+_MOST_HEIGHT_RATIO = 2.5
+_MOST_GROWTH = 0.5  # of the height, for each step of the feet down the frame
 
 # A leap is a step that the filter did not foresee: a sprint's first, a sudden stop, a turn.
 _LEAP_WIDTHS = 0.18
@@ -34,10 +36,13 @@ _LEAP_SIZES_PER_S = 6.0
 _MOST_LEAP_SIZES = 8.0
 _FULL_LEAP_S = 0.05
 
-_STEADY_SIGHTINGS = 10
+_STEADY = 0.6
+_REMEMBERED_PAIRS = 12
 _RESTING_SIZES, _RESTING_S = 0.4, 1.0
-_PART_HIDDEN = 0.8  # of the usual height
-_FOLLOW = 0.4  # the share of the way that the usual size moves with each sighting
+_PART_HIDDEN = 0.7  # of the usual height
+_FOLLOW = 0.4  # the share of the way that the usual box moves with each sighting
+_FOLLOW_QUICKLY = 0.8
+_HEAD_SWAY = 0.1
 _LEAST_S = 0.01
 
 
@@ -47,98 +52,131 @@ class Track:
     def __init__(self, number: int, first: Sighting, time: float) -> None:
         self.id, self.label = number, first.label
         self.seen, self.seen_at, self.sure_at = first, time, time
-        self.best_score = first.score
+        self.best_score, self.sure_sightings = first.score, 1
+        self.width, self.height, self.size = first.width, first.height, first.size
         self.missed = 0
         """Pairs since the last sighting."""
-        self.sure_sightings = 1
+        self.hidden = False
+        """Whether a nearer object covered its place when it was first missed."""
         self.lost = False
         """It counts for no rule, and is remembered only in case it shows up in the same place."""
         self.moved = False
         self.path = [(first.x, first.y)]
-        """Where it stood at its last two sightings. When it is first known to move: since home."""
-        self.width, self.height, self.size = first.width, first.height, first.size
+        """Where it stood at its last two sightings; or all the way, when it has just `moved`."""
         self._movement = Movement(first)
-        self._streak, self._ever_missed = 1, False
+        self._pairs, self._steadiness = 2, 1.0
+        """The share of recent pairs with a sure sighting."""
         self._rest = first.x, first.y, time
+        self._usual_y = first.y
         self._x, self._y, self._vx, self._vy = first.x, first.y, 0.0, 0.0
         self._covariance = _JITTER, 0.0, _FIRST_SPEED
         """Of position, of position with velocity, and of velocity."""
-        self._prediction = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
+        self._prediction = (first.x, first.y, 0.0, *self._covariance)
 
     @property
     def is_resting(self) -> bool:
         return self.seen_at - self._rest[2] >= _RESTING_S
 
+    def is_behind(self, other: Sighting) -> bool:
+        x, y, *_ = self._prediction
+        in_line = abs(other.x - x) < (other.width + self.width) / 2
+        return in_line and other.y - other.height < y < other.y + _RESTING_SIZES * self.size
+
     def costs(self, time: float, sightings: Iterable[Sighting]) -> dict[Sighting, float]:
         """Of the sightings that could be of this object."""
-        dt, size, missed = max(time - self.seen_at, _LEAST_S), self.size, self.missed
-        last_x, last_y = self._x, self._y
-        steady = not self._ever_missed or self._streak >= _STEADY_SIGHTINGS
-        if self.lost or not (self.moved or steady or self.sure_sightings < 3):
-            # It flickers and has never moved, so it must not take a passer-by's sighting.
-            x, y, variance, leap = last_x, last_y, _IN_PLACE, 0.0
-            self._prediction = x, y, dt, _JITTER, 0.0, _FIRST_SPEED
-        else:
-            pp, pv, vv = self._covariance
-            vx, vy, noise = self._vx, self._vy, _ACCELERATION * dt
-            x, y = last_x + vx * dt, last_y + vy * dt
-            swerve = _SWERVE * (vx * vx + vy * vy) / (size * size)
-            pp += dt * (2 * pv + dt * (vv + swerve + noise / 3))
-            pv += dt * (vv + swerve + noise / 2)
-            self._prediction = x, y, dt, pp, pv, vv + swerve + noise
-            variance, leap = pp + _JITTER, 0.0
-            if missed <= 1:
-                widths = _LEAP_WIDTHS * (1 + missed) * min(1, dt / _FULL_LEAP_S)
-                leap = min(max(widths, _LEAP_SIZES_PER_S * size * dt), _MOST_LEAP_SIZES * size)
-
-        spread = variance * size * size
-        reach = max(math.sqrt(_GATE * spread), leap + abs(x - last_x))
-        left, right, height = x - reach, x + reach, self.height
-        shortest, tallest = height / _MOST_HEIGHT_RATIO, height * _MOST_HEIGHT_RATIO
-        base, costs = _MISSED_COST * min(missed, 2), {}
+        variance, leap = self._predict(time)
+        x, y, size, height = self._prediction[0], self._prediction[1], self.size, self.height
+        spread, reach = variance * size * size, leap + abs(x - self._x)
+        if reach * reach < _GATE * spread:
+            reach = sqrt(_GATE * spread)
+        left, right, costs = x - reach, x + reach, {}
         for seen in sightings:
-            if not (left < seen.x < right and shortest < seen.height < tallest):
+            if not left < seen.x < right:
                 continue
-            dx, dy = seen.x - x, seen.y - y
-            squared = dx * dx + _DOWN_WEIGHT * dy * dy
-            if squared < _GATE * spread:
-                cost = squared / spread / 2 + math.log(variance)
-            else:
-                cost = math.inf
+            if not 1 / _MOST_HEIGHT_RATIO < seen.height / height < _MOST_HEIGHT_RATIO:
+                continue
+            across, down = (seen.x - x) ** 2 / spread, (seen.y - y) ** 2 / spread
+            cost = inf
+            if across + down < _GATE:
+                cost = log(variance) + across / 2 + 2 * log1p(_DOWN_WEIGHT * down / 3)
             if not seen.sure:
-                if squared > size * size or (self.lost and self.moved):
+                if (across + down) * variance > 1 or (self.lost and self.moved):
                     continue
                 cost += _FAINT_COST
-            elif cost > _LEAP_COST:
-                step = math.hypot(seen.x - last_x, seen.y - last_y)
-                if step >= leap:
-                    if cost == math.inf:
-                        continue
-                else:
-                    cost = min(cost, _LEAP_COST + step / leap)
-            change = math.log(seen.height / height) / (_HEIGHT_CHANGE + _HEIGHT_CHANGE_PER_S * dt)
-            misfit = change * change + (math.log(seen.width / self.width) / _WIDTH_CHANGE) ** 2
-            cost += base + 2 * math.log1p(misfit / 3)  # Student's t: boxes are often far off
-            if cost < MOST_COST:
+            elif cost > _LEAP_COST and (step := hypot(seen.x - self._x, seen.y - self._y)) < leap:
+                cost = min(cost, _LEAP_COST + step / leap)
+            if cost < MOST_COST and (cost := cost + self._misfit(seen)) < MOST_COST:
                 costs[seen] = cost
         return costs
 
     def miss(self) -> None:
         self.missed += 1
-        self._streak, self._ever_missed = 0, True
+        self._count_pair(sure=False)
 
     def take(self, seen: Sighting, time: float, floor: float) -> None:
-        """`seen` is one of those that `costs` has just given. `floor` is the frame's bottom."""
+        """`seen` is one that `costs` has just given. `floor` is the bottom of the frame."""
+        x, y, follow = seen.x, seen.y, _FOLLOW
+        if seen.height < _PART_HIDDEN * self.height and self._has_lost_its_legs(seen):
+            y = min(y - seen.height + self.height, floor)
+        elif abs(self._prediction[1] - self._y) > _RESTING_SIZES * self.size or self._pairs < 4:
+            follow = _FOLLOW_QUICKLY  # it comes nearer or goes, so its size changes fast
+        self._correct(x, y)
+        self.path = [self.path[-1], (x, y)]
+        if hypot(x - self._rest[0], y - self._rest[1]) > _RESTING_SIZES * self.size:
+            self._rest = x, y, time
+
+        self._usual_y += follow * (seen.y - self._usual_y)
+        self.width += follow * (seen.width - self.width)
+        self.height += follow * (seen.height - self.height)
+        self.size = sqrt(self.width * self.height)
+        self.seen, self.seen_at, self.missed, self.lost = seen, time, 0, False
+        if seen.sure:
+            self.sure_at = time
+            self.sure_sightings += 1
+            if seen.score > self.best_score:
+                self.best_score = seen.score
+        if not self.moved or self._pairs < 4:
+            self._count_pair(seen.sure)
+
+    def look_for_movement(self, cost: float, others: Iterable[Sighting]) -> None:
+        """After `take`, with that sighting's cost and the rest of its class in the pair."""
+        if self.seen.sure:
+            places = self._movement.after(self.seen, cost, self.seen_at, self._steadiness, others)
+            if places:
+                self.moved, self.path = True, [*places, self.path[-1]]
+
+    def _has_lost_its_legs(self, seen: Sighting) -> bool:
+        """Whether a short box is the upper part of the object, which has not jumped."""
+        return (
+            abs(seen.y - seen.height + self.height - self._prediction[1]) < _HEAD_SWAY * self.height
+        )
+
+    def _predict(self, time: float) -> tuple[float, float]:
+        """Returns the variance of the next sighting's place, and the longest leap to allow."""
+        dt, size = time - self.seen_at, self.size
+        if dt < _LEAST_S:
+            dt = _LEAST_S
+        if self.lost or not (self.moved or self._steadiness >= _STEADY):
+            # What flickers and has never moved must not take a passer-by's sighting.
+            self._prediction = self._x, self._y, dt, _JITTER, 0.0, _FIRST_SPEED
+            return _IN_PLACE, 0.0
+        (pp, pv, vv), vx, vy, noise = self._covariance, self._vx, self._vy, _ACCELERATION * dt
+        vv += _SWERVE * (vx * vx + vy * vy) / (size * size)
+        pp += dt * (2 * pv + dt * (vv + noise / 3))
+        pv += dt * (vv + noise / 2)
+        self._prediction = self._x + vx * dt, self._y + vy * dt, dt, pp, pv, vv + noise
+        if self.missed > 1:
+            return pp + _JITTER, size  # it may have stopped where it was last seen
+        widths = _LEAP_WIDTHS * (1 + self.missed) * (dt / _FULL_LEAP_S if dt < _FULL_LEAP_S else 1)
+        leap = max(widths, _LEAP_SIZES_PER_S * size * dt)
+        return pp + _JITTER, min(leap, _MOST_LEAP_SIZES * size)
+
+    def _correct(self, seen_x: float, seen_y: float) -> None:
         x, y, dt, pp, pv, vv = self._prediction
-        foot_x, foot_y, size = seen.x, seen.y, self.size
-        if seen.height < _PART_HIDDEN * self.height:
-            whole = min(foot_y - seen.height + self.height, floor)
-            if abs(whole - y) < abs(foot_y - y):  # the legs are hidden, and it has not jumped
-                foot_y = whole
-        dx, dy, variance = foot_x - x, foot_y - y, pp + _JITTER
-        if dx * dx + dy * dy > _GATE * variance * size * size:
-            self._vx, self._vy = (foot_x - self._x) / dt, (foot_y - self._y) / dt
-            self._x, self._y = foot_x, foot_y
+        dx, dy, variance = seen_x - x, seen_y - y, pp + _JITTER
+        if dx * dx + dy * dy > _GATE * variance * self.size * self.size:  # a leap: start afresh
+            self._vx, self._vy = (seen_x - self._x) / dt, (seen_y - self._y) / dt
+            self._x, self._y = seen_x, seen_y
             self._covariance = _JITTER, _JITTER / dt, 2 * _JITTER / (dt * dt)
         else:
             gain, speed_gain = pp / variance, pv / variance
@@ -147,22 +185,18 @@ class Track:
             self._vy += speed_gain * dy
             self._covariance = pp - gain * pp, pv - gain * pv, vv - speed_gain * pv
 
-        self.width += _FOLLOW * (seen.width - self.width)
-        self.height += _FOLLOW * (seen.height - self.height)
-        self.size = math.sqrt(self.width * self.height)
-        rest_x, rest_y, _ = self._rest
-        if math.hypot(foot_x - rest_x, foot_y - rest_y) > _RESTING_SIZES * size:
-            self._rest = foot_x, foot_y, time
-        self.seen, self.seen_at, self.missed, self.lost = seen, time, 0, False
-        self.path = [self.path[-1], (foot_x, foot_y)]
-        if not seen.sure:
-            self._streak, self._ever_missed = 0, True
-            return
-        self.sure_at = time
-        self.sure_sightings += 1
-        self._streak += 1
-        if seen.score > self.best_score:
-            self.best_score = seen.score
-        if not self.moved and self._movement.is_shown_by(seen, time, not self._ever_missed):
-            home, step = self._movement.home, self._movement.first_step or seen
-            self.moved, self.path = True, [(home.x, home.y), (step.x, step.y), (foot_x, foot_y)]
+    def _misfit(self, seen: Sighting) -> float:
+        """The cost of a change of size, beyond what coming nearer explains, and of misses."""
+        y = self._prediction[1] if self.moved else seen.y
+        grown, most = seen.height - self.height, _MOST_GROWTH * (y - self._usual_y)
+        explained = 0.0 if grown * most <= 0 else grown if abs(grown) < abs(most) else most
+        scale = 1 + explained / self.height
+        taller = log(seen.height / (scale * self.height)) / _HEIGHT_CHANGE
+        wider = log(seen.width / (scale * self.width)) / _WIDTH_CHANGE
+        misses = self.missed if self.missed < 2 else 2
+        return 2 * log1p((taller * taller + wider * wider) / 3) + _MISSED_COST * misses
+
+    def _count_pair(self, sure: bool) -> None:
+        if self._pairs < _REMEMBERED_PAIRS:
+            self._pairs += 1
+        self._steadiness += (sure - self._steadiness) / self._pairs

@@ -12,7 +12,7 @@ from icfusion.cameras.track import MOST_COST, Track
 
 _LOST_AFTER_PAIRS = 3
 _LOST_AFTER_S = 2.0
-_RESTING_LOST_AFTER_S = 4.0
+_STILL_THERE_S = 4.0  # for one that stood still, or went behind another
 _FORGOTTEN_AFTER_S = 60.0  # with no sure sighting
 _OUTAGE_S = 10.0
 _SAME_OBJECT = 0.55  # intersection over union
@@ -54,10 +54,14 @@ class Tracks:
                 continue
             if match := matches.get(track):
                 track.take(match, time, self._floor)
+                if not track.moved:
+                    track.look_for_movement(costs[track][match], by_label[track.label])
                 sighted.append(track)
             elif not track.lost:
+                if not track.missed:
+                    track.hidden = any(each.sure and track.is_behind(each) for each in seen)
                 track.miss()
-                patience = _RESTING_LOST_AFTER_S if track.is_resting else _LOST_AFTER_S
+                patience = _STILL_THERE_S if track.is_resting or track.hidden else _LOST_AFTER_S
                 if track.missed > _LOST_AFTER_PAIRS and time - track.seen_at > patience:
                     track.lost = True
                     lost.append(track)
