@@ -1,75 +1,92 @@
-"""Whether a track has ever moved. What a detector takes for a person by mistake seldom has."""
+"""What changed between a camera's pairs, going by their fingerprints and their objects."""
 
-from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
 
-from icfusion.cameras.outlines import Point
-from icfusion.cameras.sightings import Sighting
+import cv2
+import numpy as np
 
-# In sizes of the box.
-_AWAY = 0.25
-_ONWARD = 0.15
-_FAR = 1.0
+from icfusion.findings import BOX, CLASS, SCORE, Findings
+from icfusion.frames.decode import Picture
+from icfusion.frames.summary import CELLS, Box, Fingerprint
 
-_LEAST_SIZE = 0.03  # of the frame's width: a smaller box jitters no less
-_ONWARD_SHARE = 0.3  # of the first step
-_GROWN = 1.5
-_STILL_THERE = 0.6  # intersection over union
-_SETTLED_SIGHTINGS, _SETTLED_S, _SETTLED_STEADINESS = 6, 1.0, 0.85
-# A sighting that costs less than this fits the track better than a stray false box would.
-_CHANCE_COST = 5.5
-_ENOUGH_EVIDENCE = 2.0
-
-
-class Movement:
-    """It takes three places to have moved, since two false objects that flicker in turn give two.
-
-    Distances count from where the track began, so that no one creeps by too slowly to notice.
-    """
-
-    def __init__(self, first: Sighting) -> None:
-        self._home = first
-        self._first_step: Sighting | None = None
-        """The first of the sightings away from home, while they last."""
-        self._away, self._away_since, self._evidence = 0, 0.0, 0.0
-
-    def after(
-        self, seen: Sighting, cost: float, time: float, steadiness: float, rest: Iterable[Sighting]
-    ) -> list[Point]:
-        """The places that the track has come through, if this sighting shows that it has moved.
-
-        `cost` is how badly the sighting fitted the track, and `rest` holds the pair's others.
-        """
-        home, step = self._home, self._first_step
-        size = max(home.size, seen.size, _LEAST_SIZE)
-        gone = _apart(seen, home) / size
-        if gone < _AWAY:
-            self._first_step = None
-            return []
-        if any(each is not seen and each.overlap(home) > _STILL_THERE for each in rest):
-            self._home, self._first_step = seen, None  # the track went over to another object
-            return []
-        if step is None:
-            self._first_step, self._away, self._away_since = seen, 1, time
-            self._evidence = _CHANCE_COST - cost
-            return []
-
-        self._away += 1
-        self._evidence += _CHANCE_COST - cost
-        onward = _apart(seen, step) >= max(_ONWARD * size, _ONWARD_SHARE * _apart(step, home))
-        goes_on = onward and (self._away > 2 or gone >= _FAR)
-        has_settled = (
-            self._away >= _SETTLED_SIGHTINGS
-            and time - self._away_since >= _SETTLED_S
-            and steadiness >= _SETTLED_STEADINESS
-        )
-        if self._evidence >= _ENOUGH_EVIDENCE and (goes_on or has_settled):
-            return [(home.x, home.y), (step.x, step.y)]
-        return []
+_MOVED_LEVELS = 12
+_MOVED_CELLS = 3
+_NOISY_SHARE = 0.25
+_LIT = 60
+_MOST_SIGHTINGS = 100
+_DETAIL_LEVELS = 8
+_LEAST_DETAILED_SHARE = 0.3
+_MOST_SHARED_DETAIL = 0.6  # chance gives a half
 
 
-def _apart(one: Sighting, other: Sighting) -> float:
-    shift = one.shift_from(other)
-    small, large = (one, other) if one.size < other.size else (other, one)
-    if large.height > _GROWN * small.height and large.width > _GROWN * small.width:
-        return max(shift, large.size - small.size)  # it comes straight at the camera, or goes
-    return shift
+class Sighting(NamedTuple):
+    label: float
+    box: list[float]
+    is_sure: bool
+
+
+def _cells(data: bytes) -> Picture:
+    return np.frombuffer(data, np.uint8).reshape(CELLS[::-1])
+
+
+def moved(before: Fingerprint, now: Fingerprint, where: Picture | None = None) -> bool:
+    change = cv2.subtract(_cells(now.thumbnail), _cells(before.thumbnail), dtype=cv2.CV_16S)
+    cells = np.abs(change - round(cv2.mean(change)[0])) > _MOVED_LEVELS  # exposure is no movement
+    return bool(np.count_nonzero(cells if where is None else cells & where) >= _MOVED_CELLS)
+
+
+def differs(before: Fingerprint, now: Fingerprint) -> bool:
+    return cv2.norm(_cells(before.thumbnail), _cells(now.thumbnail), cv2.NORM_INF) > _MOVED_LEVELS
+
+
+def restless(run: tuple[bytes, ...]) -> Picture:
+    """The cells that changed from each of these samples to the next."""
+    first, *others = (a != b for a, b in pairwise(map(_cells, run)))
+    for changed in others:
+        first &= changed
+    return first  # type: ignore[no-any-return]
+
+
+def is_noise(run: tuple[bytes, ...]) -> bool:
+    return bool(np.count_nonzero(restless(run)) > _NOISY_SHARE * len(run[0]))
+
+
+def is_lit(picture: Fingerprint) -> bool:
+    return cv2.mean(_cells(picture.thumbnail))[0] > _LIT
+
+
+def is_another_scene(before: Fingerprint, now: Fingerprint) -> bool:
+    """Both are full of detail, and not of the same. Other lighting keeps detail, or hides it."""
+    pictures = _cells(before.thumbnail), _cells(now.thumbnail)
+    if cv2.norm(*pictures, cv2.NORM_L1) < _MOVED_LEVELS * len(now.thumbnail):
+        return False
+    old, new = (cv2.Laplacian(picture, cv2.CV_16S) for picture in pictures)
+    detailed = np.minimum(np.abs(old), np.abs(new)) > _DETAIL_LEVELS
+    count, alike = np.count_nonzero(detailed), np.count_nonzero(detailed & ((old ^ new) >= 0))
+    return bool(count > _LEAST_DETAILED_SHARE * old.size and alike < _MOST_SHARED_DETAIL * count)
+
+
+def sightings(findings: Findings) -> tuple[Sighting, ...]:
+    sure = findings.camera_threshold
+    rows = findings.detections[:_MOST_SIGHTINGS].tolist()
+    return tuple(Sighting(row[CLASS], row[BOX], row[SCORE] >= sure) for row in rows)
+
+
+def newcomers(
+    known: tuple[Sighting, ...], now: tuple[Sighting, ...], watched: Box
+) -> tuple[Sighting, ...]:
+    """The sure ones in the watched part, where not even a faint one of their class was known."""
+    return tuple(
+        each
+        for each in now
+        if each.is_sure
+        and _is_within(each.box, watched)
+        and not any(old.label == each.label and _is_within(each.box, old.box) for old in known)
+    )
+
+
+def _is_within(box: list[float], area: Box | list[float]) -> bool:
+    """Going by its middle."""
+    x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+    return area[0] <= x <= area[2] and area[1] <= y <= area[3]

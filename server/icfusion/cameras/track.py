@@ -9,7 +9,7 @@ benchmarks/alarms.py measure the constants.
 from collections.abc import Iterable
 from math import hypot, inf, log, log1p, sqrt
 
-from icfusion.cameras.movement import Movement
+from icfusion.cameras.displacement import Displacement
 from icfusion.cameras.sightings import Sighting
 
 # Variances, in sizes of the box and in seconds.
@@ -63,7 +63,7 @@ class Track:
         self.moved = False
         self.path = [(first.x, first.y)]
         """Where it stood at its last two sightings; or all the way, when it has just `moved`."""
-        self._movement = Movement(first)
+        self._displacement = Displacement(first)
         self._pairs, self._steadiness = 2, 1.0
         """The share of recent pairs with a sure sighting."""
         self._rest = first.x, first.y, time
@@ -141,7 +141,9 @@ class Track:
     def look_for_movement(self, cost: float, others: Iterable[Sighting]) -> None:
         """After `take`, with that sighting's cost and the rest of its class in the pair."""
         if self.seen.sure:
-            places = self._movement.after(self.seen, cost, self.seen_at, self._steadiness, others)
+            places = self._displacement.after(
+                self.seen, cost, self.seen_at, self._steadiness, others
+            )
             if places:
                 self.moved, self.path = True, [*places, self.path[-1]]
 

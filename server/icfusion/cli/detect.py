@@ -23,7 +23,7 @@ from icfusion.errors import ConfigError, InputError
 from icfusion.frames import Profile
 from icfusion.frames.palettes import Palette
 from icfusion.frames.profile import Align
-from icfusion.frames.temperature import Unit
+from icfusion.frames.units import Unit
 from icfusion.options import Options
 from icfusion.results import Result, ZoneEvent
 
