@@ -1,0 +1,75 @@
+"""Whether a track has ever moved. What a detector takes for a person by mistake seldom has."""
+
+from collections.abc import Iterable
+
+from icfusion.cameras.outlines import Point
+from icfusion.cameras.sightings import Sighting
+
+# In sizes of the box.
+_AWAY = 0.25
+_ONWARD = 0.15
+_FAR = 1.0
+
+_LEAST_SIZE = 0.03  # of the frame's width: a smaller box jitters no less
+_ONWARD_SHARE = 0.3  # of the first step
+_GROWN = 1.5
+_STILL_THERE = 0.6  # intersection over union
+_SETTLED_SIGHTINGS, _SETTLED_S, _SETTLED_STEADINESS = 6, 1.0, 0.85
+# A sighting that costs less than this fits the track better than a stray false box would.
+_CHANCE_COST = 5.5
+_ENOUGH_EVIDENCE = 2.0
+
+
+class Displacement:
+    """It takes three places to have moved, since two false objects that flicker in turn give two.
+
+    Distances count from where the track began, so that no one creeps by too slowly to notice.
+    """
+
+    def __init__(self, first: Sighting) -> None:
+        self._home = first
+        self._first_step: Sighting | None = None
+        """The first of the sightings away from home, while they last."""
+        self._away, self._away_since, self._evidence = 0, 0.0, 0.0
+
+    def after(
+        self, seen: Sighting, cost: float, time: float, steadiness: float, rest: Iterable[Sighting]
+    ) -> list[Point]:
+        """The places that the track has come through, if this sighting shows that it has moved.
+
+        `cost` is how badly the sighting fitted the track, and `rest` holds the pair's others.
+        """
+        home, step = self._home, self._first_step
+        size = max(home.size, seen.size, _LEAST_SIZE)
+        gone = _apart(seen, home) / size
+        if gone < _AWAY:
+            self._first_step = None
+            return []
+        if any(each is not seen and each.overlap(home) > _STILL_THERE for each in rest):
+            self._home, self._first_step = seen, None  # the track went over to another object
+            return []
+        if step is None:
+            self._first_step, self._away, self._away_since = seen, 1, time
+            self._evidence = _CHANCE_COST - cost
+            return []
+
+        self._away += 1
+        self._evidence += _CHANCE_COST - cost
+        onward = _apart(seen, step) >= max(_ONWARD * size, _ONWARD_SHARE * _apart(step, home))
+        goes_on = onward and (self._away > 2 or gone >= _FAR)
+        has_settled = (
+            self._away >= _SETTLED_SIGHTINGS
+            and time - self._away_since >= _SETTLED_S
+            and steadiness >= _SETTLED_STEADINESS
+        )
+        if self._evidence >= _ENOUGH_EVIDENCE and (goes_on or has_settled):
+            return [(home.x, home.y), (step.x, step.y)]
+        return []
+
+
+def _apart(one: Sighting, other: Sighting) -> float:
+    shift = one.shift_from(other)
+    small, large = (one, other) if one.size < other.size else (other, one)
+    if large.height > _GROWN * small.height and large.width > _GROWN * small.width:
+        return max(shift, large.size - small.size)  # it comes straight at the camera, or goes
+    return shift
