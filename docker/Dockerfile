@@ -27,7 +27,7 @@ RUN /opt/icfusion/bin/pip install -c constraints.txt ".[video,${GPU}]"
 
 FROM ${BASE} AS runtime
 RUN useradd --uid 10001 --create-home --groups video icfusion \
-    && install --directory --owner icfusion /var/cache/icfusion
+    && install --directory --mode 1777 /var/cache/icfusion
 COPY docker/healthcheck.py /opt/healthcheck.py
 ENV PATH=/opt/icfusion/bin:$PATH \
     ICFUSION_HOST=0.0.0.0 \

@@ -4,16 +4,19 @@ name: icfusion
 
 x-server: &server
   ports: ["8000:8000"]
+  # It writes the history and edits into ./site, so it runs as that folder's owner.
+  user: ${SITE_OWNER:-1000:1000}
   environment:
     ICFUSION_API_KEY: ${ICFUSION_API_KEY:?set it to a long random text, which clients will send}
     # Passed on if set. Their files go in ./site, as in ICFUSION_CAMERAS=/site/cameras.toml.
+    ICFUSION_ALLOW_SOURCE_EDITS:
     ICFUSION_CAMERAS:
     ICFUSION_MODEL:
     ICFUSION_TLS_CERT:
     ICFUSION_TLS_KEY:
   volumes:
-    - engines:/var/cache/icfusion
-    - ./site:/site:ro
+    - engine-cache:/var/cache/icfusion
+    - ./site:/site
   restart: unless-stopped
   stop_grace_period: 20s
   read_only: true
@@ -41,4 +44,4 @@ services:
     build: {context: .., dockerfile: docker/Dockerfile, target: cpu}
 
 volumes:
-  engines:
+  engine-cache:

@@ -11,6 +11,7 @@ from ray.exceptions import RayError, RayTaskError
 from ray.serve.exceptions import RayServeException
 from ray.serve.handle import DeploymentHandle
 
+from icfusion._tasks import start_task
 from icfusion._values import Value, explain
 from icfusion.api.app import create_app
 from icfusion.api.front import Front
@@ -21,7 +22,6 @@ from icfusion.serving.service import Service
 from icfusion.serving.settings import Settings
 from icfusion.serving.site import Site
 from icfusion.serving.startup import start_process
-from icfusion.serving.tasks import start_task
 
 _OWNER_TIMEOUT_S = 10.0  # longer than a reader waits for an event
 _OWNER_START_S = 120.0
@@ -79,7 +79,8 @@ class _Owner:
     async def __init__(self, settings: Settings) -> None:  # type: ignore[misc]
         start_process(settings)
         self._site = site = Site(settings.cameras, may_pull=False)
-        self._targets = {"site": site, "cameras": site.cameras}
+        self._targets = {"site": site, "cameras": site.cameras, "outlets": site.outlets}
+        await site.start()
         start_task(site.run(None))
 
     async def call(self, target: str, method: str, *arguments: object) -> Any:
@@ -103,7 +104,7 @@ class _Replica:
         service = Service(settings, load, site, cameras)
         await service.start()
         self._patience_s = _OWNER_TIMEOUT_S
-        self._front = Front(settings, service.core, site, service)
+        self._front = Front(settings, service.core, site, proxy(self._ask, "outlets"), service)
         self._supervising = start_task(service.supervise())
 
     def __serve_build_asgi_app__(self) -> FastAPI:

@@ -21,12 +21,20 @@ class TooLargeError(InputError):
     """An input is over a stated limit."""
 
 
-class UnknownCameraError(InputError):
+class NotFoundError(InputError):
+    """There is no such thing."""
+
+
+class UnknownCameraError(NotFoundError):
     """The cameras file has no camera of this name."""
 
 
-class NoFrameError(InputError):
-    """A camera has no usable frame at the moment."""
+class ConflictError(InputError):
+    """The request is sound, but the state of a camera or a file does not allow it now."""
+
+
+class OutdatedError(InputError):
+    """An edit is for settings that someone else has changed since."""
 
 
 class BusyError(IcfusionError):

@@ -64,9 +64,7 @@ class Options(Value):
     @classmethod
     def _is_a_time(cls, given: str | None) -> str | None:
         if given is not None:
-            # The plus of a time zone becomes a space in a URL that was not escaped.
-            given = re.sub(r"(?<=:\d\d)(\.\d+)? (\d\d:?\d\d)$", r"\1+\2", given)
-            _seconds(given)
+            unix_seconds(given := _with_plus(given))
         return given
 
     @classmethod
@@ -82,17 +80,22 @@ class Options(Value):
         return profile.model_copy(update=given) if given else profile
 
     def stamp(self) -> Stamp:
-        return Stamp(self.frame_id, _seconds(self.captured_at) if self.captured_at else None)
+        return Stamp(self.frame_id, unix_seconds(self.captured_at) if self.captured_at else None)
 
 
-def _seconds(time: str) -> float:
-    if re.fullmatch(r"\d+(\.\d+)?", time):
+def _with_plus(time: str) -> str:
+    """The plus of a time zone becomes a space in a URL that was not escaped."""
+    return re.sub(r"(?<=:\d\d)(\.\d+)? (\d\d:?\d\d)$", r"\1+\2", time)
+
+
+def unix_seconds(time: str) -> float:
+    if re.fullmatch(r"\d{1,30}(\.\d+)?", time):
         seconds = float(time)
         while seconds > 1e11:  # past the year 5000, so milliseconds or finer
             seconds /= 1000
         return seconds
     try:
-        moment = datetime.fromisoformat(time)
+        moment = datetime.fromisoformat(_with_plus(time))
     except ValueError:
         raise ValueError("expected an ISO 8601 time or Unix seconds") from None
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

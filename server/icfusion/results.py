@@ -38,12 +38,13 @@ class ModelName(BaseModel):
     id: str
 
 
+RuleEventType = Literal["enter", "leave", "dwell", "cross", "hot", "cool"]
 LeaveReason = Literal["left", "lost", "offline", "changed", "stopped"]
 """It walked out; its track was lost; the camera fell silent, got new settings, or was stopped."""
 
 
 class ZoneEvent(BaseModel):
-    type: Literal["enter", "leave", "dwell", "cross", "hot", "cool"]
+    type: RuleEventType
     zone: str = Field(description="The name of the rule.")
     track_id: int | None
     label: str | None

@@ -30,6 +30,8 @@ def test_compose_serves_on_the_gpus_and_only_with_a_key():
     assert "ICFUSION_API_KEY" in run(*command).stderr
     services = json.loads(run(*command, ICFUSION_API_KEY="s3cret").stdout)["services"]
     assert list(services) == ["gpu"]
+    site = next(each for each in services["gpu"]["volumes"] if each["target"] == "/site")
+    assert not site.get("read_only") and Path(site["source"]).is_dir()
     assert services["gpu"]["environment"]["ICFUSION_API_KEY"] == "s3cret"
     assert (
         services["gpu"]["deploy"]["resources"]["reservations"]["devices"][0]["driver"] == "nvidia"

@@ -8,6 +8,7 @@ from itertools import count
 
 import av
 import numpy as np
+from paho.mqtt import client as paho
 
 from icfusion.frames.viewing import picture_of
 from icfusion.sample import sample_pair
@@ -117,7 +118,25 @@ class RtspServer:
 @contextmanager
 def mosquitto(folder, port):
     config = folder / "mosquitto.conf"
-    config.write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\n")
+    config.write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\nmax_queued_messages 0\n")
     with running([program("mosquitto"), "-c", config]) as process:
         until(lambda: "running" in process.log())
         yield process
+
+
+@contextmanager
+def subscriber(port):
+    """Yields the messages so far, by topic."""
+    heard, client = {}, paho.Client(paho.CallbackAPIVersion.VERSION2)
+    subscribed = threading.Event()
+    client.on_connect = lambda *_: client.subscribe("#", 1)
+    client.on_subscribe = lambda *_: subscribed.set()
+    client.on_message = lambda _c, _d, m: heard.setdefault(m.topic, []).append(m.payload)
+    client.connect("127.0.0.1", port)
+    client.loop_start()
+    try:
+        until(subscribed.is_set)
+        yield heard
+    finally:
+        client.disconnect()
+        client.loop_stop()

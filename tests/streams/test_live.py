@@ -7,19 +7,18 @@ import signal
 import socket
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, aclosing, contextmanager
+from contextlib import ExitStack, aclosing
 from itertools import islice
 
 import httpx
 import numpy as np
 import psutil
 import pytest
-from paho.mqtt import client as paho
 
 from icfusion.events.feed import BACKLOG, Feeds
 from icfusion_client import AsyncClient, Client, RequestError
 from tests.server.faulty import faulty_server
-from tests.streams.rig import PASSWORD, RtspServer, as_camera_clip, mosquitto
+from tests.streams.rig import PASSWORD, RtspServer, as_camera_clip, mosquitto, subscriber
 from tests.support import HTTP, IR, RGB, free_port, icfusion, metric, serving, shared, until
 
 
@@ -155,21 +154,6 @@ def test_cameras_that_the_engine_cannot_keep_up_with_are_degraded(clips, tmp_pat
         assert "cameras.a: the server is overloaded" in server.log()
 
 
-@contextmanager
-def subscriber(port):
-    """Yields the messages so far, by topic."""
-    heard, client = {}, paho.Client(paho.CallbackAPIVersion.VERSION2)
-    client.on_connect = lambda *_: client.subscribe("site/#", 1)
-    client.on_message = lambda _c, _d, m: heard.setdefault(m.topic, []).append(m.payload.decode())
-    client.connect("127.0.0.1", port)
-    client.loop_start()
-    try:
-        yield heard
-    finally:
-        client.disconnect()
-        client.loop_stop()
-
-
 def test_mqtt_and_neither_a_dead_broker_nor_a_stuck_reader_stalls_detection(clips, tmp_path):
     port = free_port()
     text = f'[mqtt]\nurl = "mqtt://us:{PASSWORD}@127.0.0.1:{port}"\ntopic = "site"\n'
@@ -191,8 +175,8 @@ def test_mqtt_and_neither_a_dead_broker_nor_a_stuck_reader_stalls_detection(clip
         assert (zone_event["camera"], zone_event["zone"]) == ("gate #1", "door")
         event = json.loads(until(lambda: heard.get("site/gate %231/events"))[0])
         assert len({hit["track_id"] for hit in event["detections"]}) == 3
-        until(lambda: "live" in heard.get("site/gate %231/status", ()))
-        assert heard["site/status"] == ["online"]
+        until(lambda: b"live" in heard.get("site/gate %231/status", ()))
+        assert heard["site/status"] == [b"online"]
 
         broker.send_signal(signal.SIGSTOP)
         try:
@@ -201,8 +185,8 @@ def test_mqtt_and_neither_a_dead_broker_nor_a_stuck_reader_stalls_detection(clip
             broker.send_signal(signal.SIGCONT)
         assert PASSWORD not in server.log()
         server.terminate()
-        until(lambda: heard["site/status"][-1] == "offline")
-        assert heard["site/gate %231/status"][-1] == "offline"
+        until(lambda: heard["site/status"][-1] == b"offline")
+        assert heard["site/gate %231/status"][-1] == b"offline"
 
 
 def test_a_slow_reader_loses_its_oldest_events():
@@ -210,7 +194,7 @@ def test_a_slow_reader_loses_its_oldest_events():
         feeds = Feeds()
         feeds.join("gate", "reader")
         for number in range(1000):
-            feeds.publish("gate", None, str(number))
+            feeds.publish("gate", str(number))
         return await feeds.read("gate", "reader")
 
     assert asyncio.run(read_late()) == [str(number) for number in range(1000 - BACKLOG, 1000)]

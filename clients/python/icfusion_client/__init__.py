@@ -13,9 +13,10 @@ from icfusion_client._errors import (
     SettingError,
     UnreachableError,
 )
-from icfusion_client._results import Detection, Result, Sensor, ZoneEvent
+from icfusion_client._results import Alarm, Detection, Result, Sensor, ZoneEvent
 
 __all__ = [
+    "Alarm",
     "AsyncClient",
     "AuthenticationError",
     "BusyError",

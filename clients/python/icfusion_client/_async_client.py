@@ -2,23 +2,27 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import aclosing, suppress
-from typing import Any, Self, Unpack
+from typing import Any, Self, TypeVar, Unpack
 
 import httpx
 
 from icfusion_client._calls import (
     BaseClient,
+    Filters,
     Options,
     Pair,
+    Search,
+    Subscription,
     Tries,
     answer_in,
     check_is_stream,
-    event_in,
 )
 from icfusion_client._frames import Frame, snapshot
-from icfusion_client._results import Result, parse_result
+from icfusion_client._results import Alarm, Result, parse_alarm, parse_result
+
+_T = TypeVar("_T")
 
 
 class AsyncClient(BaseClient[httpx.AsyncClient]):
@@ -39,15 +43,23 @@ class AsyncClient(BaseClient[httpx.AsyncClient]):
             raise ValueError("concurrency must be 1 or more")
         return AsyncResults(self._started(pairs, concurrency, options))
 
-    async def events(self, camera: str) -> AsyncIterator[Result]:
-        for tries in self._subscriptions(camera):
-            async with aclosing(await self._send(tries, stream=True)) as response:
-                check_is_stream(response)
-                with suppress(httpx.TransportError):
-                    async for line in response.aiter_lines():
-                        if event := event_in(line):
-                            yield event
-            await asyncio.sleep(1)
+    def events(self, camera: str) -> AsyncIterator[Result]:
+        return self._follow(self._camera_feed(camera), parse_result)
+
+    def alarms(
+        self, *, after: int | None = None, **filters: Unpack[Filters]
+    ) -> AsyncIterator[Alarm]:
+        return self._follow(self._alarm_feed(after, filters), parse_alarm)
+
+    async def history(self, **search: Unpack[Search]) -> AsyncIterator[Alarm]:
+        page = None
+        while tries := self._page(search, page):
+            page = answer_in(await self._send(tries))
+            for each in page["events"]:
+                yield parse_alarm(each)
+
+    async def picture(self, alarm: Alarm | int) -> bytes:
+        return (await self._send(self._picture(alarm))).content
 
     async def cameras(self) -> list[dict[str, Any]]:
         return list(answer_in(await self._send(self._tries("GET", "cameras")))["cameras"])
@@ -63,6 +75,18 @@ class AsyncClient(BaseClient[httpx.AsyncClient]):
 
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
+
+    async def _follow(
+        self, subscription: Subscription, parse: Callable[[Any], _T]
+    ) -> AsyncIterator[_T]:
+        for tries in subscription.connections():
+            async with aclosing(await self._send(tries, stream=True)) as response:
+                check_is_stream(response)
+                with suppress(httpx.TransportError):
+                    async for line in response.aiter_lines():
+                        if content := subscription.content_of(line):
+                            yield parse(content)
+            await asyncio.sleep(1)
 
     async def _started(
         self, pairs: Iterable[Pair], concurrency: int, options: Options

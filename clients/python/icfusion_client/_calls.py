@@ -7,7 +7,7 @@ import random
 import ssl
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any, Generic, Literal, TypeAlias, TypedDict, TypeVar
@@ -25,7 +25,7 @@ from icfusion_client._errors import (
     is_ours,
 )
 from icfusion_client._frames import Frame, as_file
-from icfusion_client._results import Result, parse_result
+from icfusion_client._results import Alarm
 
 Pair: TypeAlias = "tuple[Frame | None, Frame | None]"
 _Http = TypeVar("_Http", httpx.Client, httpx.AsyncClient)
@@ -48,6 +48,39 @@ class Options(TypedDict, total=False):
     captured_at: str | float | datetime | None
     deadline_ms: float | None
     channel_order: Literal["rgb", "bgr"]
+
+
+class Filters(TypedDict, total=False):
+    """Each takes one value or several."""
+
+    camera: Sequence[str] | str | None
+    zone: Sequence[str] | str | None
+    label: Sequence[str] | str | None
+    type: Sequence[str] | str | None
+
+
+class Search(Filters, total=False):
+    since: str | float | datetime | None
+    until: str | float | datetime | None
+
+
+class Subscription:
+    """A stream of server-sent events, over as many connections as it takes."""
+
+    def __init__(self, request: httpx.Request, timeout: float, retries: int) -> None:
+        self._request, self._timeout, self._retries = request, timeout, retries
+
+    def connections(self) -> "Iterator[Tries]":
+        """A first attempt may fail as any call does. After that, a restart is waited for."""
+        yield Tries(self._request, self._timeout, self._retries)
+        while self._retries:
+            yield Tries(self._request, math.inf, sys.maxsize)
+
+    def content_of(self, line: str) -> Any:
+        """None unless the line is an event. The server gives an event's id after its data."""
+        if line.startswith("id:"):
+            self._request.headers["Last-Event-ID"] = line[3:].strip()
+        return json.loads(line[5:]) if line.startswith("data:") else None
 
 
 class Tries:
@@ -146,12 +179,29 @@ class BaseClient(Generic[_Http]):
         }
         return self._tries("POST", "detect", files=files, params=query)
 
-    def _subscriptions(self, camera: str) -> Iterator[Tries]:
-        """A first attempt may fail as any call does. After that, a restart is waited for."""
-        request = self._http.build_request("GET", f"cameras/{quote(camera, safe='')}/events")
-        yield Tries(request, self._timeout, self._retries)
-        while self._retries:
-            yield Tries(request, math.inf, sys.maxsize)
+    def _camera_feed(self, camera: str) -> Subscription:
+        return self._subscription(f"cameras/{quote(camera, safe='')}/events")
+
+    def _alarm_feed(self, after: int | None, filters: Filters) -> Subscription:
+        headers = {} if after is None else {"Last-Event-ID": str(after)}
+        return self._subscription("events/stream", params=_query(filters), headers=headers)
+
+    def _subscription(self, path: str, **arguments: Any) -> Subscription:
+        request = self._http.build_request("GET", path, **arguments)
+        return Subscription(request, self._timeout, self._retries)
+
+    def _page(self, search: Search, last: dict[str, Any] | None) -> Tries | None:
+        """The one after `last`, if there is one."""
+        if last and last["next"] is None:
+            return None
+        return self._tries(
+            "GET", "events", params=_query({**search, "before": last and last["next"]})
+        )
+
+    def _picture(self, alarm: Alarm | int) -> Tries:
+        return self._tries(
+            "GET", f"events/{alarm.id if isinstance(alarm, Alarm) else alarm}/picture"
+        )
 
 
 def answer_in(response: httpx.Response) -> Any:
@@ -161,10 +211,6 @@ def answer_in(response: httpx.Response) -> Any:
         raise not_our_server(response) from None
 
 
-def event_in(line: str) -> Result | None:
-    return parse_result(json.loads(line[5:])) if line.startswith("data:") else None
-
-
 def check_is_stream(response: httpx.Response) -> None:
     if "text/event-stream" not in response.headers.get("content-type", ""):
         raise not_our_server(response)
@@ -172,6 +218,15 @@ def check_is_stream(response: httpx.Response) -> None:
 
 def not_our_server(response: httpx.Response) -> ServerError:
     return ServerError(response.status_code, "the answer is not an icfusion server's")
+
+
+def _query(given: Mapping[str, object]) -> dict[str, Any]:
+    """A time with no zone is local, as elsewhere in Python."""
+    return {
+        key: value.astimezone().isoformat() if isinstance(value, datetime) else value
+        for key, value in given.items()
+        if value is not None
+    }
 
 
 def _as_text(value: object) -> str:

@@ -11,15 +11,17 @@ import httpx
 
 from icfusion_client._calls import (
     BaseClient,
+    Filters,
     Options,
     Pair,
+    Search,
+    Subscription,
     Tries,
     answer_in,
     check_is_stream,
-    event_in,
 )
 from icfusion_client._frames import Frame, snapshot
-from icfusion_client._results import Result, parse_result
+from icfusion_client._results import Alarm, Result, parse_alarm, parse_result
 
 
 class Client(BaseClient[httpx.Client]):
@@ -40,13 +42,23 @@ class Client(BaseClient[httpx.Client]):
         return Results(self._started(pairs, concurrency, options))
 
     def events(self, camera: str) -> Iterator[Result]:
-        """A live camera's results as they come. A lost connection is opened again."""
-        for tries in self._subscriptions(camera):
-            response = self._send(tries, stream=True)
-            with closing(response), suppress(httpx.TransportError):
-                check_is_stream(response)
-                yield from filter(None, map(event_in, response.iter_lines()))
-            time.sleep(1)
+        """A camera's results as they come. A lost connection is opened again."""
+        return (parse_result(each) for each in self._follow(self._camera_feed(camera)))
+
+    def alarms(self, *, after: int | None = None, **filters: Unpack[Filters]) -> Iterator[Alarm]:
+        """All cameras' alarms as they come, or from the one after this id. None is skipped."""
+        return (parse_alarm(each) for each in self._follow(self._alarm_feed(after, filters)))
+
+    def history(self, **search: Unpack[Search]) -> Iterator[Alarm]:
+        """The stored alarms, newest first. Pages are fetched as they are needed."""
+        page = None
+        while tries := self._page(search, page):
+            page = answer_in(self._send(tries))
+            yield from map(parse_alarm, page["events"])
+
+    def picture(self, alarm: Alarm | int) -> bytes:
+        """A JPEG of both sensors at that moment."""
+        return self._send(self._picture(alarm)).content
 
     def cameras(self) -> list[dict[str, Any]]:
         """Each camera's state."""
@@ -64,6 +76,14 @@ class Client(BaseClient[httpx.Client]):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _follow(self, subscription: Subscription) -> Iterator[Any]:
+        for tries in subscription.connections():
+            response = self._send(tries, stream=True)
+            with closing(response), suppress(httpx.TransportError):
+                check_is_stream(response)
+                yield from filter(None, map(subscription.content_of, response.iter_lines()))
+            time.sleep(1)
 
     def _started(
         self, pairs: Iterable[Pair], concurrency: int, options: Options

@@ -1,13 +1,14 @@
 """The server's answer, typed. Fields that a later server adds are passed over."""
 
 from dataclasses import dataclass, field, fields
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 if TYPE_CHECKING:
     import supervision
 
 Box = tuple[float, float, float, float]
-_T = TypeVar("_T", "Detection", "Sensor", "ModelName", "ZoneEvent", "Result")
+_T = TypeVar("_T", "Detection", "Sensor", "ModelName", "ZoneEvent", "Alarm", "Result")
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Detection:
     peak_celsius: float | None = None
     track_id: int | None = None
     zones: tuple[str, ...] = ()
-    """These two are a live camera's."""
+    """These two are a named camera's."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,38 @@ class ModelName:
 
 @dataclass(frozen=True)
 class ZoneEvent:
-    type: Literal["enter", "leave"]
+    type: Literal["enter", "leave", "dwell", "cross", "hot", "cool"]
     zone: str
-    track_id: int
-    label: str
+    track_id: int | None
+    label: str | None
+    """These two are None for the heat of an area."""
+    score: float | None = None
+    box: Box | None = None
+    direction: str | None = None
+    reason: str | None = None
+    celsius: float | None = None
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """A rule has fired, or a camera or sensor has failed or recovered."""
+
+    id: int
+    time: datetime
+    type: str
+    camera: str
+    zone: str | None = None
+    label: str | None = None
+    track_id: int | None = None
+    score: float | None = None
+    box: Box | None = None
+    picture: bool = False
+    """Whether `Client.picture` has one."""
+    captured_at: str | None = None
+    direction: str | None = None
+    reason: str | None = None
+    celsius: float | None = None
+    sensor: str | None = None
 
 
 @dataclass(frozen=True)
@@ -59,10 +88,11 @@ class Result:
     frame_id: str | None = None
     captured_at: str | None = None
     zone_events: list[ZoneEvent] = field(default_factory=list)
-    """This and the rest are a live camera's."""
+    """This and the rest are a named camera's."""
     occupancy: dict[str, int] = field(default_factory=dict)
     skew_ms: float | None = None
     delay_ms: float | None = None
+    counts: dict[str, dict[str, int]] = field(default_factory=dict)
 
     def to_supervision(self, frame: Literal["rgb", "ir"] = "rgb") -> "supervision.Detections":
         """With `ir`, the thermal frame's boxes, of those objects that it shows."""
@@ -82,16 +112,21 @@ class Result:
 
 
 def parse_result(answer: dict[str, Any]) -> Result:
-    detections = [
-        _built(Detection, {key: tuple(x) if isinstance(x, list) else x for key, x in hit.items()})
-        for hit in answer["detections"]
-    ]
+    detections = [_built(Detection, _with_tuples(hit)) for hit in answer["detections"]]
     sensors = {name: _built(Sensor, sensor) for name, sensor in answer["sensors"].items()}
     model = _built(ModelName, answer["model"])
-    events = [_built(ZoneEvent, event) for event in answer.get("zone_events", ())]
+    events = [_built(ZoneEvent, _with_tuples(event)) for event in answer.get("zone_events", ())]
     return _built(
         Result, answer, detections=detections, sensors=sensors, model=model, zone_events=events
     )
+
+
+def parse_alarm(given: dict[str, Any]) -> Alarm:
+    return _built(Alarm, _with_tuples(given), time=datetime.fromisoformat(given["time"]))
+
+
+def _with_tuples(given: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in given.items()}
 
 
 def _built(kind: type[_T], given: dict[str, Any], **parsed: Any) -> _T:

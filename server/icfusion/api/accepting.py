@@ -7,9 +7,9 @@ import asyncio
 import socket
 from contextlib import suppress
 
+from icfusion._tasks import start_task
 from icfusion.api.http import HttpServer
 from icfusion.serving.ledger import Account, Ledger
-from icfusion.serving.tasks import start_task
 
 _GIVE_WAY_S = 0.02
 

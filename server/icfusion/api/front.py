@@ -7,21 +7,25 @@ from typing import TYPE_CHECKING
 
 from fastapi import HTTPException, Request
 
+from icfusion._tasks import start_task
 from icfusion.api.uploads import Body, Uploads
 from icfusion.errors import BusyError
 from icfusion.serving.core import Core
 from icfusion.serving.ledger import Account
 from icfusion.serving.settings import Settings
-from icfusion.serving.tasks import start_task
 
 if TYPE_CHECKING:  # a worker has only proxies of these, and need not load their libraries
+    from icfusion.events.outlets import Outlets
     from icfusion.serving.service import Service
     from icfusion.serving.site import Site
 
 
 class Front:
-    def __init__(self, settings: Settings, core: Core, site: Site, service: Service) -> None:
-        self.settings, self.core, self.site, self.service = settings, core, site, service
+    def __init__(
+        self, settings: Settings, core: Core, site: Site, outlets: Outlets, service: Service
+    ) -> None:
+        self.settings, self.core = settings, core
+        self.site, self.outlets, self.service = site, outlets, service
         self._uploads = Uploads(core.ledger)
 
     @asynccontextmanager

@@ -13,11 +13,12 @@ from starlette.types import Receive, Scope, Send
 from icfusion._values import explain_faults
 from icfusion.errors import (
     BusyError,
+    ConflictError,
     IcfusionError,
     InputError,
-    NoFrameError,
+    NotFoundError,
+    OutdatedError,
     TooLargeError,
-    UnknownCameraError,
 )
 
 log = logging.getLogger(__name__)
@@ -74,10 +75,12 @@ async def _answer(_: Request, error: Exception) -> Response:
             return problem(503, str(error), {"Retry-After": "1"})
         case TooLargeError():
             return problem(413, str(error))
-        case UnknownCameraError():
+        case NotFoundError():
             return problem(404, str(error))
-        case NoFrameError():
+        case ConflictError():
             return problem(409, str(error))
+        case OutdatedError():
+            return problem(412, str(error))
         case InputError():
             return problem(422, str(error))
     log.error("%s", error)

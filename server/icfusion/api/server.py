@@ -8,6 +8,7 @@ import socket
 
 import uvloop
 
+from icfusion._tasks import start_task
 from icfusion.api.front import Front
 from icfusion.api.http import HttpServer, listen
 from icfusion.serving.ledger import Ledger
@@ -16,7 +17,6 @@ from icfusion.serving.settings import Settings
 from icfusion.serving.shared_views import shared_file
 from icfusion.serving.site import Site
 from icfusion.serving.startup import start_process
-from icfusion.serving.tasks import start_task
 from icfusion.serving.workers import Workers, worker_count
 
 log = logging.getLogger(__name__)
@@ -32,10 +32,11 @@ def run_server(settings: Settings, load: Load) -> None:
 async def _run(settings: Settings, load: Load) -> None:
     site, listener, count = Site(settings.cameras), listen(settings), worker_count(settings)
     url = _url(settings, listener)
+    await site.start()
     taker: HttpServer | Workers
     if count == 1:
         service = Service(settings, load, site, site.cameras)
-        taker = HttpServer(Front(settings, service.core, site, service))
+        taker = HttpServer(Front(settings, service.core, site, site.outlets, service))
         taking = start_task(taker.serve([listener]))
     else:
         ledger_file = shared_file(Ledger.size_for(count + 1))
@@ -46,7 +47,7 @@ async def _run(settings: Settings, load: Load) -> None:
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     loop.add_signal_handler(signal.SIGINT, stop.set)
     loop.add_signal_handler(signal.SIGTERM, stop.set)
-    loop.add_signal_handler(signal.SIGHUP, site.reload)
+    loop.add_signal_handler(signal.SIGHUP, lambda: start_task(site.reload()))
     log.info("Listening at %s", url)
     serving, stopping = start_task(_serve(service, url)), start_task(stop.wait())
     await asyncio.wait((serving, taking, stopping), return_when=asyncio.FIRST_COMPLETED)

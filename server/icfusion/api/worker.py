@@ -9,6 +9,7 @@ import sys
 
 import uvloop
 
+from icfusion._tasks import start_task
 from icfusion.api.accepting import Acceptor
 from icfusion.api.front import Front
 from icfusion.api.http import HttpServer
@@ -18,7 +19,6 @@ from icfusion.serving.link import Link, proxy
 from icfusion.serving.settings import Settings
 from icfusion.serving.shared_views import ViewSender
 from icfusion.serving.startup import start_process
-from icfusion.serving.tasks import start_task
 
 _TALLY_EVERY_S = 1.0  # a killed worker loses the counts of this long
 
@@ -39,8 +39,8 @@ class Worker:
     async def start(self, settings: Settings, snapshot: Snapshot) -> None:
         start_process(settings)
         self._core.snapshot = snapshot
-        site, service = proxy(self.link.call, "site"), proxy(self.link.call, "service")
-        self._http = HttpServer(Front(settings, self._core, site, service))
+        parts = (proxy(self.link.call, name) for name in ("site", "outlets", "service"))
+        self._http = HttpServer(Front(settings, self._core, *parts))
         start_task(self._serve())
         self._acceptor = Acceptor(self._listener, self._http, self._core.ledger)
         start_task(self._send_tallies())

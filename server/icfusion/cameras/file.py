@@ -1,17 +1,25 @@
-"""The cameras file: the cameras, and where their events go."""
+"""The cameras file: the cameras, and where their alarms go."""
 
+import base64
 import tomllib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, SecretStr, ValidationError
+import httpx
+from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
 
 from icfusion._files import read_text
-from icfusion._values import Value, explain
+from icfusion._toml_lines import line_of
+from icfusion._values import Value, explain_faults
+from icfusion.alarms import Filter
 from icfusion.cameras.camera import Camera
 from icfusion.errors import ConfigError
 from icfusion.options import Name
+
+Topic = Annotated[str, Field(pattern=r"^[^#+$\x00][^#+\x00]*$", max_length=200)]
+
+_MOST_FAULTS_TOLD = 5
 
 
 def _is_a_broker(url: SecretStr) -> SecretStr:
@@ -26,27 +34,83 @@ def _is_a_broker(url: SecretStr) -> SecretStr:
     return url
 
 
+def _is_a_receiver(url: SecretStr) -> SecretStr:
+    try:
+        parts = httpx.URL(url.get_secret_value())
+        sound = parts.scheme in ("http", "https") and parts.host and (parts.port or 1) < 2**16
+    except httpx.InvalidURL, ValueError:
+        sound = False
+    if not sound:
+        raise ValueError("expected a URL that starts with http:// or https://")
+    return url
+
+
+def _signing_key(secret: SecretStr) -> bytes:
+    text = secret.get_secret_value().removeprefix("whsec_")
+    try:
+        if key := base64.b64decode(text + "=" * (-len(text) % 4), validate=True):
+            return key
+    except ValueError:
+        pass
+    raise ValueError("expected base64, as `openssl rand -base64 32` gives, or whsec_ and base64")
+
+
 class Broker(Value):
     url: Annotated[SecretStr, AfterValidator(_is_a_broker)]
-    topic: str = Field(default="icfusion", pattern=r"^[^#+$\x00][^#+\x00]*$", max_length=200)
+    topic: Topic = "icfusion"
     ca_file: Path | None = None
+    pictures: bool = True
+    discovery: bool = True
+    discovery_prefix: Topic = "homeassistant"
+
+    @property
+    def root(self) -> str:
+        return self.topic.rstrip("/")
+
+
+class HistorySettings(Value):
+    folder: Path = Path("history")
+    keep_days: float = Field(default=14, gt=0, le=36_500)
+    max_gb: float = Field(default=5, ge=0.001, le=1e6)
+
+
+class WebhookSettings(Filter):
+    url: Annotated[SecretStr, AfterValidator(_is_a_receiver)]
+    secret: Annotated[SecretStr, AfterValidator(lambda s: _signing_key(s) and s)] | None = None
+    ca_file: Path | None = None
+
+    @property
+    def signing_key(self) -> bytes | None:
+        return _signing_key(self.secret) if self.secret else None
 
 
 class CamerasFile(Value):
     cameras: dict[Name, Camera] = Field(default_factory=dict)
+    history: HistorySettings | None = None
+    webhooks: tuple[WebhookSettings, ...] = ()
     mqtt: Broker | None = None
 
     @property
     def live(self) -> dict[str, Camera]:
         return {name: camera for name, camera in self.cameras.items() if camera.sources}
 
+    @model_validator(mode="after")
+    def _webhooks_differ(self) -> Self:
+        if len({webhook.url for webhook in self.webhooks}) < len(self.webhooks):
+            raise ValueError("webhooks: two have the same url")
+        return self
+
 
 def parse_cameras_file(text: str, origin: Path) -> CamerasFile:
     try:
         return CamerasFile.model_validate(tomllib.loads(text))
     except ValidationError as error:
+        faults = []
+        for fault in error.errors()[:_MOST_FAULTS_TOLD]:
+            line = line_of(text, fault["loc"])
+            faults.append(explain_faults([fault]) + (f" (at line {line})" if line else ""))
         # Not chained: pydantic's own message quotes the values, and they may hold passwords.
-        raise ConfigError(f"{origin}: {explain(error)}") from None
+        raise ConfigError(f"{origin}: {'; '.join(faults)}") from None
     except (ValueError, RecursionError) as error:  # also from numbers and lists without end
         raise ConfigError(f"{origin} is not valid TOML: {error}") from error
 

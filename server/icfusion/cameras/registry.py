@@ -1,28 +1,35 @@
 """Every camera's owner. It lives on one event loop, so that nothing is raced for."""
 
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
+from icfusion.alarms import Evidence, HealthEvent
 from icfusion.cameras.camera import Camera
 from icfusion.cameras.clock import Stamp
 from icfusion.cameras.state import CameraState, Decision
 from icfusion.findings import Findings, Outcome, Tracking
 from icfusion.frames.summary import Summary
-from icfusion.results import Event
+from icfusion.results import LeaveReason
 
 MAX_UNLISTED = 1024
 
 _NO_SETTINGS = Camera()
 
+Ticket = int
+"""Stands for alarms that wait for the pictures of their pair."""
 
-class Sink(Protocol):
-    """Where the results of listed cameras go. Neither call may wait."""
 
-    def wants(self, camera: str) -> bool: ...
+class Outlet(Protocol):
+    """Where the news of listed cameras goes. `has_pair` says that frames are at hand."""
 
-    def publish(self, camera: str, event: Event, text: str) -> None:
-        """`text` is the event as JSON."""
+    def publish(self, camera: str, outcome: Outcome, *, has_pair: bool) -> Ticket | None: ...
+
+    def report(
+        self, camera: str, events: Sequence[HealthEvent], *, has_pair: bool
+    ) -> Ticket | None: ...
+
+    async def attach(self, ticket: Ticket, evidence: Evidence | None) -> None: ...
 
 
 class Sender(NamedTuple):
@@ -32,44 +39,80 @@ class Sender(NamedTuple):
 
 
 class Registry:
-    def __init__(self, listed: Mapping[str, Camera] | None = None) -> None:
+    def __init__(
+        self, listed: Mapping[str, Camera] | None = None, outlet: Outlet | None = None
+    ) -> None:
         self.listed: dict[str, CameraState] = {}
         """Those of the cameras file."""
-        self.sinks: list[Sink] = []
+        self._outlet = outlet
         self._unlisted: OrderedDict[str, CameraState] = OrderedDict()
         self.update(listed or {})
 
     def update(self, listed: Mapping[str, Camera]) -> None:
         """A camera whose settings are as before keeps its state."""
-        before = self.listed
-        self.listed = {
-            name: before[name]
-            if name in before and before[name].settings == settings
-            else CameraState(settings)
-            for name, settings in listed.items()
-        }
+        kept = {name: old for name, old in self.listed.items() if old.settings == listed.get(name)}
+        new = {name: kept.get(name) or CameraState(each) for name, each in listed.items()}
+        for name in self.listed.keys() - kept.keys():
+            self._close(name, "changed")
+            if name in new:  # so that each `down` still gets its `up`
+                new[name].outages = self.listed[name].outages
+        self.listed = new
 
-    async def decide(self, sender: Sender, summary: Summary, stamp: Stamp) -> Decision:
-        return self._state_of(sender).decide(summary, stamp)
+    def tick(self, seconds: float) -> None:
+        for name, state in self.listed.items():
+            events = state.outages.after_silence(state.settings, seconds)
+            if events and self._outlet:
+                self._outlet.report(name, events, has_pair=False)
+            if state.outages.is_blind:
+                self._close(name, "offline")
+
+    def close(self) -> None:
+        for name in self.listed:
+            self._close(name, "stopped")
+
+    async def decide(
+        self, sender: Sender, summary: Summary, stamp: Stamp
+    ) -> tuple[Decision, Ticket | None]:
+        state = self._state_of(sender)
+        decision, ticket = state.decide(summary, stamp), None
+        if decision.turn is not None and (outlet := self._outlet_of(sender, state)):
+            events = state.outages.after_pair(state.settings, decision.statuses, decision.time)
+            ticket = outlet.report(sender.camera, events, has_pair=True) if events else None
+        return decision, ticket
 
     async def follow(
         self, sender: Sender, turn: int | None, time: float, findings: Findings
-    ) -> Tracking:
+    ) -> tuple[Tracking, Ticket | None]:
         state = self._state_of(sender)
         try:
-            if turn is None or not await state.turns.wait_for(turn):
-                return state.scene.without_following(findings)
+            in_turn = turn is not None and await state.turns.wait_for(turn)
+            if not in_turn or state is not self._state_of(sender):  # it may have new settings now
+                return state.scene.without_following(findings), None
             tracking = state.follow(time, findings)
         finally:
-            await self.give_up(sender, turn)
-        if state is self.listed.get(sender.camera):
-            self._publish(sender.camera, Outcome(findings, tracking))
-        return tracking
+            if turn is not None:
+                state.turns.end(turn)
+        if outlet := self._outlet_of(sender, state):
+            return tracking, outlet.publish(
+                sender.camera, Outcome(findings, tracking), has_pair=True
+            )
+        return tracking, None
 
-    async def give_up(self, sender: Sender, turn: int | None) -> None:
+    async def attach(self, ticket: Ticket, evidence: Evidence | None) -> None:
+        """Returns when the ticket's alarms are stored."""
+        if self._outlet:
+            await self._outlet.attach(ticket, evidence)
+
+    async def give_up(self, sender: Sender, turn: int) -> None:
         """For a pair that will not be followed, so that later ones do not wait for it."""
-        if turn is not None:
-            self._state_of(sender).turns.end(turn)
+        self._state_of(sender).turns.end(turn)
+
+    def _close(self, name: str, reason: LeaveReason) -> None:
+        if (outcome := self.listed[name].close(reason)) and self._outlet:
+            self._outlet.publish(name, outcome, has_pair=False)
+
+    def _outlet_of(self, sender: Sender, state: CameraState) -> Outlet | None:
+        return self._outlet if state is self.listed.get(sender.camera) else None
 
     def _state_of(self, sender: Sender) -> CameraState:
         name, state = sender.camera, self.listed.get(sender.camera)
@@ -82,10 +125,3 @@ class Registry:
                 self._unlisted.popitem(last=False)
         self._unlisted.move_to_end(name)
         return self._unlisted[name]
-
-    def _publish(self, camera: str, outcome: Outcome) -> None:
-        if sinks := [sink for sink in self.sinks if sink.wants(camera)]:
-            event = outcome.event()
-            text = event.model_dump_json()
-            for sink in sinks:
-                sink.publish(camera, event, text)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from icfusion.cameras.outlines import Points
 from icfusion.frames.measure import Status
@@ -28,3 +28,11 @@ class CameraReport(BaseModel):
     heat: dict[str, Points] = {}
     occupancy: dict[str, int] = {}
     counts: dict[str, dict[str, int]] = {}
+    is_posting: bool = Field(default=False, exclude=True)
+
+    @property
+    def availability(self) -> CameraStatus:
+        """As `status`, but a camera with no source is live while it posts usable frames."""
+        if self.status != "no-source":
+            return self.status
+        return "live" if self.is_posting else "offline"

@@ -10,14 +10,16 @@ from icfusion.cameras.clock import Stamp
 from icfusion.cameras.contrast import steadied
 from icfusion.cameras.drift import Drift
 from icfusion.cameras.health import Health
+from icfusion.cameras.outages import Outages
 from icfusion.cameras.scene import Scene
 from icfusion.cameras.turns import Turns
-from icfusion.findings import Findings, Tracking
+from icfusion.findings import Findings, Outcome, Tracking
 from icfusion.frames.drift import Offset
 from icfusion.frames.measure import Status
 from icfusion.frames.names import Sensor
 from icfusion.frames.summary import Summary
 from icfusion.frames.thermal import Levels
+from icfusion.results import LeaveReason
 
 _FORGET_AFTER_S = 10.0
 _REMEMBERED_IDS = 64
@@ -43,7 +45,9 @@ class CameraState:
         self.scene = Scene(settings)
         self.health = Health({}, {})
         self.turns = Turns()
+        self.outages = Outages()
         self.pairs = 0
+        self._findings: Findings | None = None
         self._levels: Levels | None = None
         self._drift = Drift()
         self._last_arrival = self._latest_capture = -math.inf
@@ -72,11 +76,25 @@ class CameraState:
 
     def follow(self, time: float, findings: Findings) -> Tracking:
         """Call it in the pair's turn."""
-        self.pairs += 1
+        self.pairs, self._findings = self.pairs + 1, findings
         if findings.drift_check:
             self._drift.learn(findings.drift_check)
         self.health = self.health.after_objects(findings, time)
         return self.scene.follow(time, findings)
+
+    def close(self, reason: LeaveReason) -> Outcome | None:
+        """If anyone is in a zone, a last result: it has no frames, and all of them leave."""
+        last, self._findings = self._findings, None
+        if last is None or not (events := self.scene.close(reason)):
+            return None
+        nothing = last._replace(
+            detections=last.detections[:0],
+            statuses=dict.fromkeys(last.statuses, "missing"),
+            sizes={},
+            warnings=(),
+            echoed={"camera": last.echoed["camera"]},
+        )
+        return Outcome(nothing, Tracking({}, events, self.scene.occupancy(), self.scene.counts()))
 
     def _is_retried_or_late(self, stamp: Stamp, health: Health) -> bool:
         if stamp.frame_id is not None and stamp.frame_id in self._recent_ids:

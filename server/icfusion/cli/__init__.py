@@ -15,6 +15,7 @@ from icfusion.cli.compile import compile_engine
 from icfusion.cli.detect import detect
 from icfusion.cli.doctor import doctor
 from icfusion.cli.evaluate import evaluate
+from icfusion.cli.events import events
 from icfusion.cli.export import export
 from icfusion.cli.label import label
 from icfusion.cli.sample import sample
@@ -32,6 +33,7 @@ app = typer.Typer(
 _COMMANDS: dict[str, Callable[..., None]] = {
     "serve": serve,
     "detect": detect,
+    "events": events,
     "sample": sample,
     "calibrate": calibrate,
     "label": label,

@@ -1,1 +1,1 @@
-"""Where results go: readers of a stream, and MQTT."""
+"""Where results and alarms go: streams, the history, webhooks and MQTT."""

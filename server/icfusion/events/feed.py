@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from icfusion.errors import BusyError
-from icfusion.results import Event
 
 MOST_READERS = 100
 BACKLOG = 64
@@ -32,7 +31,7 @@ class Feeds:
     def wants(self, camera: str) -> bool:
         return bool(self._readers.get(camera))
 
-    def publish(self, camera: str, event: Event, text: str) -> None:
+    def publish(self, camera: str, text: str) -> None:
         for reader in self._readers[camera].values():
             reader.unread.append(text)
             reader.news.set()
@@ -49,7 +48,8 @@ class Feeds:
 
     async def read(self, camera: str, name: str) -> list[str] | None:
         """The events since the last call, or none after `WAIT_S`. None at the feed's end."""
-        if (reader := self._readers[camera].get(name)) is None or self._ended:
+        reader = self._readers[camera].get(name)
+        if reader is None or (self._ended and not reader.unread):
             return None
         with suppress(TimeoutError):
             await asyncio.wait_for(reader.news.wait(), WAIT_S)

@@ -1,40 +1,46 @@
-"""Events to an MQTT broker. Paho's thread does the waiting, and all queues are bounded."""
+"""Results, alarms and states to an MQTT broker. Paho's thread waits, and queues are bounded."""
 
-import json
 import logging
 import secrets
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
+from icfusion.alarms import Alarm
 from icfusion.cameras.file import Broker
+from icfusion.cameras.report import CameraReport
 from icfusion.errors import ConfigError
-from icfusion.results import Event
+from icfusion.events.home_assistant import discovery
+from icfusion.events.report import BrokerReport
+from icfusion.events.topics import states_of, topic_of
 
 log = logging.getLogger(__name__)
 
+MOST_WAITING_ALARMS = 1000
 _KEEPALIVE_S = 15
-_WAITING_ZONE_EVENTS = 1000
 
 
 class Publisher:
     def __init__(self, broker: Broker, folder: Path) -> None:
-        self.dropped = 0
+        self.settings, self.wants_pictures, self._dropped = broker, broker.pictures, 0
         self._url = url = urlsplit(broker.url.get_secret_value())
-        self._topic = broker.topic.rstrip("/")
-        self._statuses: dict[str, str] = {}
-        self._last_events: dict[str, paho.MQTTMessageInfo] = {}
-        self._trouble: str | None = None
-
+        self._own_status = topic_of(broker.root, "status")
+        self._home_assistants_status = f"{broker.discovery_prefix}/status"
+        self._retained: dict[str, str] = {}
+        self._pictures: dict[str, bytes] = {}
+        self._cameras: list[str] = []
+        self._last_sent: dict[str, paho.MQTTMessageInfo] = {}
         self._waiting: set[int] = set()
-        """The numbers of zone events that the broker has not yet taken. Statuses do not count."""
+        """The numbers of the alarms that the broker has not yet taken. States do not count."""
         self._acknowledged: deque[int] = deque()
+        self._must_repeat = self._stopping = False
+        self._trouble: str | None = None
 
         # With the same id, a broker ends our old connection at once, and not after we are back.
         name = f"icfusion{secrets.token_hex(7)}"
@@ -46,18 +52,16 @@ class Publisher:
                 client.tls_set(str(folder / broker.ca_file) if broker.ca_file else None)
             except OSError as error:
                 raise ConfigError(f"mqtt.ca_file: {error.strerror}") from error
-        client.will_set(f"{self._topic}/status", "offline", qos=1, retain=True)
-        client.on_publish = lambda _client, _data, number, *_: self._acknowledged.append(number)
+        client.will_set(self._own_status, "offline", qos=1, retain=True)
         client.reconnect_delay_set(1, 8)
+        client.on_publish = lambda _client, _data, number, *_: self._acknowledged.append(number)
+        client.on_message = lambda _client, _data, message: self._heard(message)
         client.on_connect = lambda _client, _data, _flags, reason, _more: self._answered(reason)
         client.on_connect_fail = lambda *_: self._complain("it cannot be reached")
         client.on_disconnect = lambda _client, _data, _flags, reason, _more: self._lost(reason)
 
-    def figures(self) -> dict[str, tuple[str, float]]:
-        return {
-            "mqtt_connected": ("Whether the broker is connected.", self._client.is_connected()),
-            "mqtt_dropped_total": ("Messages that were not sent.", self.dropped),
-        }
+    def report(self) -> BrokerReport:
+        return BrokerReport(connected=self._client.is_connected(), dropped=self._dropped)
 
     def start(self) -> None:
         port = self._url.port or (8883 if self._url.scheme == "mqtts" else 1883)
@@ -65,53 +69,85 @@ class Publisher:
         self._client.loop_start()
 
     def stop(self) -> None:
-        self.publish_statuses({})
+        """It may wait a second."""
+        self._stopping = True
+        statuses = [topic_of(self.settings.root, camera, "status") for camera in self._cameras]
         with suppress(RuntimeError, ValueError):  # the broker is away, and has our will
-            last = self._client.publish(f"{self._topic}/status", "offline", qos=1, retain=True)
-            last.wait_for_publish(1)
+            sent = [self._retain(topic, "offline") for topic in (*statuses, self._own_status)]
+            sent[-1].wait_for_publish(1)
         self._client.disconnect()
 
     def wants(self, camera: str) -> bool:
         return True
 
-    def publish(self, camera: str, event: Event, text: str) -> None:
-        """Zone events wait for an absent broker. Detections would be stale by then, and do not."""
-        while self._acknowledged:
-            self._waiting.discard(self._acknowledged.popleft())
-        for each in event.zone_events or ():
-            if len(self._waiting) >= _WAITING_ZONE_EVENTS:
-                self.dropped += 1
+    def publish(self, camera: str, text: str) -> None:
+        self._send_if_keeping_up(topic_of(self.settings.root, camera, "events"), text)
+
+    def alert(self, alarms: Sequence[Alarm], picture: bytes | None) -> None:
+        root, camera = self.settings.root, alarms[0].camera
+        # Whoever acts on the alarm finds its picture there. A parting view is of no interest.
+        if picture and self.wants_pictures and any(alarm.type != "leave" for alarm in alarms):
+            self._pictures[camera] = picture
+            self._send_if_keeping_up(topic_of(root, camera, "picture"), picture)
+        self._forget_acknowledged()
+        for alarm in alarms:
+            if len(self._waiting) >= MOST_WAITING_ALARMS:
+                self._dropped += 1
                 continue
-            fields = {"camera": camera, **dict(each), "captured_at": event.captured_at}
-            sent = self._client.publish(self._topic_of(camera, "zones"), json.dumps(fields), qos=1)
-            self._waiting.add(sent.mid)
-        last, stalled = self._last_events.get(camera), False
+            topic = topic_of(root, camera, "zones" if alarm.zone else "health")
+            self._waiting.add(self._client.publish(topic, alarm.model_dump_json(), qos=1).mid)
+
+    def publish_states(self, cameras: Sequence[CameraReport]) -> None:
+        """Those that have changed. What is gone is cleared, and so leaves Home Assistant."""
+        self._forget_acknowledged()
+        if not self._client.is_connected():
+            return
+        root, wanted = self.settings.root, dict[str, str]()
+        for camera in cameras:
+            wanted |= discovery(self.settings, camera) if self.settings.discovery else {}
+            wanted |= states_of(root, camera)
+        repeat, self._must_repeat = self._must_repeat, False
+        for topic, text in (dict.fromkeys(self._retained, "") | wanted).items():
+            if repeat or self._retained.get(topic) != text:
+                self._retain(topic, text)
+        self._retained, self._cameras = wanted, [camera.name for camera in cameras]
+        self._pictures = {name: p for name, p in self._pictures.items() if name in self._cameras}
+        for name, picture in self._pictures.items() if repeat else ():
+            self._send_if_keeping_up(topic_of(root, name, "picture"), picture)
+
+    def _retain(self, topic: str, text: str) -> paho.MQTTMessageInfo:
+        return self._client.publish(topic, text, qos=1, retain=True)
+
+    def _send_if_keeping_up(self, topic: str, content: str | bytes) -> None:
+        """For what would be stale if it waited."""
+        last, stalled = self._last_sent.get(topic), False
         with suppress(RuntimeError, ValueError):  # the last one was lost, and so waits no more
             stalled = last is not None and not last.is_published()
         if stalled or not self._client.is_connected():
-            self.dropped += 1
+            self._dropped += 1
         else:
-            self._last_events[camera] = self._client.publish(self._topic_of(camera, "events"), text)
+            self._last_sent[topic] = self._client.publish(topic, content)
 
-    def publish_statuses(self, statuses: Mapping[str, str]) -> None:
-        """Those that have changed. A camera that is no longer among them is offline."""
-        told = self._statuses  # paho's thread replaces it at each connection
-        for camera, status in {**dict.fromkeys(told, "offline"), **statuses}.items():
-            if self._client.is_connected() and told.get(camera) != status:
-                told[camera] = status
-                self._client.publish(self._topic_of(camera, "status"), status, qos=1, retain=True)
-
-    def _topic_of(self, camera: str, kind: str) -> str:
-        name = "".join(quote(c, "") if c in "%/+#" or not c.isprintable() else c for c in camera)
-        return f"{self._topic}/{name}/{kind}"
+    def _forget_acknowledged(self) -> None:
+        while self._acknowledged:
+            self._waiting.discard(self._acknowledged.popleft())
 
     def _answered(self, reason: ReasonCode) -> None:
         if reason.is_failure:
             self._complain(f"it refuses us: {reason}")
             return
         log.info("The MQTT broker is connected")
-        self._trouble, self._statuses, self._last_events = None, {}, {}
-        self._client.publish(f"{self._topic}/status", "online", qos=1, retain=True)
+        self._trouble, self._last_sent, self._must_repeat = None, {}, True
+        self._retain(self._own_status, "online")
+        self._client.subscribe(self._own_status)
+        if self.settings.discovery:
+            self._client.subscribe(self._home_assistants_status)
+
+    def _heard(self, message: paho.MQTTMessage) -> None:
+        if message.topic == self._home_assistants_status:
+            self._must_repeat = True  # it has restarted, and pictures are not retained
+        elif message.payload == b"offline" and not (self._stopping or message.retain):
+            self._retain(self._own_status, "online")  # that was the will of a server before us
 
     def _lost(self, reason: ReasonCode) -> None:
         if reason.is_failure and not self._trouble:

@@ -56,7 +56,7 @@ class Placement:
     def boxes(self, in_view: NDArray[np.floating]) -> NDArray[np.float64]:
         if self.homography is None:
             x1, y1, x2, y2 = self.region
-            return in_view * np.array([x2 - x1, y2 - y1] * 2, float) + [x1, y1] * 2
+            return np.asarray(in_view * np.array([x2 - x1, y2 - y1] * 2, float) + [x1, y1] * 2)
         return map_boxes(in_view, self.homography, self.region)
 
     def drifted(self, drift: NDArray[np.float64]) -> Placement:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple, Protocol
 from weakref import WeakValueDictionary
 
@@ -10,11 +11,13 @@ from icfusion._cores import usable_cores
 from icfusion.cameras.camera import Camera, unknown_class
 from icfusion.cameras.registry import Registry
 from icfusion.errors import BusyError, InputError, UnknownCameraError
-from icfusion.frames import Profile
+from icfusion.frames import FrameInput, Profile
+from icfusion.frames.budget import DECODED_BYTES, working_bytes
+from icfusion.frames.prepare import opened
 from icfusion.frames.render import View
 from icfusion.options import Options
 from icfusion.runtime.engine import Outputs
-from icfusion.serving.ledger import Ledger
+from icfusion.serving.ledger import Account, Ledger
 from icfusion.serving.model_info import ModelInfo
 from icfusion.serving.tally import Tally
 
@@ -98,6 +101,18 @@ class Core:
             if not running.cancel():  # its memory counts against the budget until it ends
                 await asyncio.wait([asyncio.wrap_future(running)])
             raise
+
+    async def compute_on_frames[*A, R](
+        self,
+        work: Callable[[FrameInput | None, FrameInput | None, *A], R],
+        rgb: FrameInput | None,
+        ir: FrameInput | None,
+        *arguments: *A,
+    ) -> R:
+        """For work that decodes the frames, and so counts against the memory budget."""
+        size = working_bytes(opened(rgb, "rgb"), opened(ir, "ir"))
+        async with self.ledger.holding(Account.DECODED_BYTES, size, DECODED_BYTES):
+            return await self.compute(False, partial(work, rgb, ir, *arguments))
 
     def line_of(self, camera: str) -> asyncio.Lock:
         """Threads finish in any order, so a camera's pairs go through them one after another."""

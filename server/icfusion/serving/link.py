@@ -10,8 +10,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import Any, cast
 
+from icfusion._tasks import start_task
 from icfusion.errors import BusyError, IcfusionError
-from icfusion.serving.tasks import start_task
 
 log = logging.getLogger(__name__)
 

@@ -38,7 +38,7 @@ _STARVED_SHARE = 0.5
 
 
 @dataclass
-class Sighting:
+class SeenPair:
     """A pair, and what was found in it."""
 
     outcome: Outcome
@@ -80,7 +80,7 @@ class LiveCamera:
         self._tried: deque[float] = deque(maxlen=_RECENT_PAIRS)
         self._overran: deque[bool] = deque(maxlen=_RECENT_PAIRS)
         self._starved = False
-        self._last: Sighting | str | None = None
+        self._last: SeenPair | str | None = None
         """Of the last pair: what was seen, or what went wrong."""
 
     def start(self, core: Core, phase: float) -> None:
@@ -96,9 +96,9 @@ class LiveCamera:
         self._stopped.set()
 
     @property
-    def latest(self) -> Sighting | None:
+    def latest(self) -> SeenPair | None:
         last = self._last
-        return last if isinstance(last, Sighting) and not self._is_silent() else None
+        return last if isinstance(last, SeenPair) and not self._is_silent() else None
 
     def status(self) -> CameraStatus:
         if latest := self.latest:
@@ -135,7 +135,7 @@ class LiveCamera:
 
     def _is_silent(self) -> bool:
         patience = _SILENT_AFTER_S + 1 / self.settings.fps
-        if isinstance(last := self._last, Sighting):  # on a crowded engine a turn takes long
+        if isinstance(last := self._last, SeenPair):  # on a crowded engine a turn takes long
             patience += 2 * last.outcome.findings.timing_ms["queue"] / 1000
         return not self._tried or time.monotonic() - self._tried[-1] > patience
 
@@ -147,7 +147,7 @@ class LiveCamera:
                 if paired := self._pair_that_is_due():
                     began, pair = time.monotonic(), self._as_input(paired)
                     work = asyncio.run_coroutine_threadsafe(pipeline.detect(core, pair), loop)
-                    self._last = Sighting(work.result(), pair, self.settings)
+                    self._last = SeenPair(work.result(), pair, self.settings)
                     self._tried.append(time.monotonic())
                     self._note_pace(time.monotonic() - began)
             except Exception as error:  # the next pair may be better

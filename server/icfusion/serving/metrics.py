@@ -57,9 +57,7 @@ class Metrics(Collector):
         yield GaugeMetricFamily("icfusion_queue", "Requests being worked on.", self.queue)
         yield from self._tallied()
         yield from self._of_cameras()
-        for name, (meaning, value) in self.site.figures.items():
-            kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-            yield kind(f"icfusion_{name}", meaning, value)
+        yield from self._of_outlets()
 
     def _sums(self, name: str) -> dict[tuple[str, ...], float]:
         counts = self.tally.counts.items()
@@ -91,4 +89,20 @@ class Metrics(Collector):
             for camera in self.site.cameras:
                 for sensor, source in camera.sources.items():
                     family.add_metric([camera.name, sensor], getattr(source, field))
+            yield family
+
+    def _of_outlets(self) -> Iterator[Metric]:
+        gauge, counter = GaugeMetricFamily, CounterMetricFamily
+        yield gauge("icfusion_cameras_file_ok", "Whether it is in use.", not self.site.reload_error)
+        if mqtt := self.site.mqtt:
+            yield gauge("icfusion_mqtt_connected", "Whether the broker is.", mqtt.connected)
+            yield counter("icfusion_mqtt_dropped", "Messages that were not sent.", mqtt.dropped)
+        if history := self.site.history:
+            yield gauge("icfusion_history_ok", "Whether alarms are stored.", not history.error)
+            yield gauge("icfusion_history_waiting", "Alarms in memory only.", history.waiting)
+            yield counter("icfusion_history_lost", "Alarms that were not stored.", history.lost)
+        for field, meaning in (("delivered", "Alarms taken."), ("failures", "Failed attempts.")):
+            family = counter(f"icfusion_webhook_{field}", meaning, labels=["webhook"])
+            for number, webhook in enumerate(self.site.webhooks, 1):
+                family.add_metric([str(number)], getattr(webhook, field))
             yield family

@@ -3,12 +3,15 @@
 measure -> the camera's owner decides -> render views -> engine -> merge -> tracks and rules
 """
 
+import asyncio
+import logging
 import time
 from contextlib import AsyncExitStack
 from typing import Literal, NamedTuple
 
+from icfusion._tasks import start_task
 from icfusion.cameras.camera import Camera
-from icfusion.cameras.registry import Sender
+from icfusion.cameras.registry import Sender, Ticket
 from icfusion.cameras.sightings import FAINT_SHARE
 from icfusion.cameras.state import Decision
 from icfusion.findings import Findings, Outcome
@@ -20,11 +23,13 @@ from icfusion.frames.summary import summarise
 from icfusion.options import Options
 from icfusion.serving.area_heat import area_heat
 from icfusion.serving.core import Core, Inference, Job
+from icfusion.serving.evidence import evidence_of
 from icfusion.serving.ledger import Account
 from icfusion.serving.merge import merge
 from icfusion.serving.model_info import ModelInfo
-from icfusion.serving.tasks import start_task
 from icfusion.serving.views import Layout, render_views
+
+log = logging.getLogger(__name__)
 
 _REQUESTS = ""  # no camera has this name, so all requests share a lane of their own
 _QUICK_BYTES = 32 << 20  # of working memory: up to about 1080p, and a few milliseconds
@@ -62,8 +67,11 @@ async def detect(core: Core, pair: Pair) -> Outcome:
             measured = await core.compute(quick, measure, *frames, model.input, profile)
             decision = Decision(measured.statuses)
             if sender:
-                decision = await core.cameras.decide(sender, summarise(measured), options.stamp())
+                summary = summarise(measured)
+                decision, ticket = await core.cameras.decide(sender, summary, options.stamp())
                 turn = decision.turn
+                if ticket:
+                    start_task(_give_evidence(core, ticket, pair, profile, None))
             views, layout = await core.compute(
                 quick, render_views, measured, decision, model.input, profile
             )
@@ -78,11 +86,26 @@ async def detect(core: Core, pair: Pair) -> Outcome:
         if sender is None:
             return Outcome(findings, None)
         turn = None  # `follow` ends it, come what may
-        tracking = await core.cameras.follow(sender, decision.turn, decision.time, findings)
-        return Outcome(findings, tracking)
+        tracking, ticket = await core.cameras.follow(sender, decision.turn, decision.time, findings)
+        outcome = Outcome(findings, tracking)
+        if ticket:  # the alarm stands even if the client hangs up now
+            await asyncio.shield(start_task(_give_evidence(core, ticket, pair, profile, outcome)))
+        return outcome
     finally:
         if sender and turn is not None:
             start_task(core.cameras.give_up(sender, turn))
+
+
+async def _give_evidence(
+    core: Core, ticket: Ticket, pair: Pair, profile: Profile, outcome: Outcome | None
+) -> None:
+    evidence = None
+    try:
+        result = outcome.result() if outcome else None
+        evidence = await core.compute_on_frames(evidence_of, pair.rgb, pair.ir, profile, result)
+    except Exception:  # the alarm matters more than its picture
+        log.exception("An alarm's picture could not be drawn")
+    await core.cameras.attach(ticket, evidence)
 
 
 def _opened(pair: Pair) -> tuple[Frame | None, Frame | None]:

@@ -9,6 +9,7 @@ from typing import Protocol
 
 from prometheus_client import generate_latest
 
+from icfusion._tasks import start_task
 from icfusion.cameras.registry import Registry
 from icfusion.errors import BackendError, BusyError
 from icfusion.runtime.loading import LoadedModel, every_device
@@ -21,7 +22,6 @@ from icfusion.serving.model_info import ModelInfo
 from icfusion.serving.settings import Settings
 from icfusion.serving.site import Site
 from icfusion.serving.tally import Tally
-from icfusion.serving.tasks import start_task
 
 log = logging.getLogger(__name__)
 

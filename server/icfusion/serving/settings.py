@@ -43,6 +43,8 @@ class Settings(BaseSettings):
     """Serve a network with no key."""
     allowed_host: Annotated[list[str], NoDecode] = []
     """A name to answer to when there is no key."""
+    allow_source_edits: bool = False
+    """Let whoever has the key set a camera's source, which the server will then open."""
     tls_cert: Path | None = None
     """A PEM certificate, to serve HTTPS."""
     tls_key: Path | None = None

@@ -5,22 +5,29 @@ import logging
 import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from icfusion._extras import needing
+from icfusion._files import read_text
+from icfusion.cameras import editing
 from icfusion.cameras.camera import Camera, check_classes
-from icfusion.cameras.file import CamerasFile, read_cameras_file
+from icfusion.cameras.file import CamerasFile, parse_cameras_file, read_cameras_file
 from icfusion.cameras.registry import Registry
 from icfusion.cameras.report import CameraReport
-from icfusion.errors import ConfigError, InputError, NoFrameError, UnknownCameraError
-from icfusion.events.feed import Feeds
+from icfusion.errors import (
+    ConfigError,
+    ConflictError,
+    InputError,
+    OutdatedError,
+    UnknownCameraError,
+)
+from icfusion.events.outlets import Outlets, Plan
 from icfusion.pictures import LiveView
 from icfusion.serving.core import Core
 from icfusion.serving.file_watch import FileWatch
 from icfusion.serving.site_report import SiteReport
 
-if TYPE_CHECKING:  # these need the `video` extra
-    from icfusion.events.mqtt import Publisher
+if TYPE_CHECKING:  # it needs the `video` extra
     from icfusion.serving.live import LiveCamera
 
 log = logging.getLogger(__name__)
@@ -28,62 +35,105 @@ log = logging.getLogger(__name__)
 _TICK_S = 0.25
 
 
+class _Setup(NamedTuple):
+    """A file that is sound, with all that it needs. Nothing of it that is new has started."""
+
+    file: CamerasFile
+    live: dict[str, LiveCamera]
+    outlets: Plan
+
+
 class Site:
     """Its `async` methods take and give plain data, so that other processes can call them."""
 
     def __init__(self, path: Path | None, *, may_pull: bool = True) -> None:
-        self.cameras = Registry()
+        """It only checks the file. Nothing is opened before `start`."""
         self._path, self._may_pull = path, may_pull
-        self._watch = FileWatch(path)
-        self._file = CamerasFile()
+        self._folder = path.parent if path else Path()
+        self.outlets = Outlets(self._folder)
+        self.cameras = Registry(outlet=self.outlets.dispatcher)
+        self._watch, self._changing = FileWatch(path), asyncio.Lock()
         self._version = ""
         self._reload_error: str | None = None
         self._labels: Sequence[str] | None = None
         self._core: Core | None = None
-        self._running = False
+        self._stopped = False
         self._live: dict[str, LiveCamera] = {}
-        self._feeds = Feeds()
-        self._broker: Publisher | None = None
-        self._use(read_cameras_file(path) if path else self._file)
+        self._setup = self._prepare(read_cameras_file(path) if path else CamerasFile())
+
+    async def start(self) -> None:
+        await self._use(self._setup)
 
     async def run(self, core: Core | None) -> None:
         """Until `stop`. `core` detects for the cameras that are pulled."""
-        self._core, self._running = core, True
-        self._start(list(self._live.values()), self._broker)
-        while self._running:
-            if self._watch.has_changed():
-                self.reload()
-            if self._broker:
-                self._broker.publish_statuses({n: c.status() for n, c in self._live.items()})
+        self._core = core
+        self._start_cameras(list(self._live.values()))
+        while not self._stopped:
+            self.cameras.tick(_TICK_S)
+            self.outlets.tick(self._camera_reports)
             await asyncio.sleep(_TICK_S)
+            if self._watch.has_changed():
+                await self.reload()
 
     async def stop(self) -> None:
         """End what would never end by itself. Requests in hand are still answered."""
-        self._running = False
+        async with self._changing:
+            self._stopped = True
         for camera in self._live.values():
             camera.stop()
-        self._feeds.end()
+        self.cameras.close()
+        await self.outlets.end_streams()
 
     async def close(self) -> None:
-        if self._broker:
-            await asyncio.to_thread(self._broker.stop)
+        self.cameras.close()
+        self.outlets.tick(self._camera_reports)
+        await self.outlets.close()
 
-    def reload(self) -> None:
-        if self._path is None:
-            return
-        self._watch.mark_read()
-        try:
-            self._use(read_cameras_file(self._path))
-        except ConfigError as error:
-            self._reload_error = str(error)
-            log.error("The cameras keep their settings, since the new ones are wrong: %s", error)
-        else:
-            self._reload_error = None
-            log.info("The cameras file was read again")
+    async def reload(self) -> None:
+        async with self._changing:
+            if self._path is None or self._stopped:
+                return
+            self._watch.mark_read()
+            try:
+                setup = self._prepare(read_cameras_file(self._path))
+            except ConfigError as error:
+                self._reload_error = str(error)
+                log.error("The cameras keep their settings, since the new are wrong: %s", error)
+            else:
+                await self._use(setup)
+                log.info("The cameras file was read again")
+
+    async def settings_of(self, camera: str) -> editing.Shown:
+        if (found := editing.shown(self._sound_text()[1], camera)) is None:
+            raise _unknown(camera)
+        return found
+
+    async def edit(self, camera: str, changes: editing.Table | None, version: str | None) -> None:
+        """With a `version`, only if the camera's table is still that one."""
+        await asyncio.shield(self._edit(camera, changes, version))  # a caller may go at any time
+
+    async def _edit(self, camera: str, changes: editing.Table | None, version: str | None) -> None:
+        async with self._changing:
+            path, text = self._sound_text()
+            before = editing.shown(text, camera)
+            if before is None and changes is None:
+                raise _unknown(camera)
+            if version and not (before and version in (before.version, "*")):
+                raise OutdatedError("If-Match", "the camera has been changed since")
+            try:
+                text = await asyncio.to_thread(editing.patched, text, camera, changes)
+                setup = self._prepare(parse_cameras_file(text, Path(path.name)))
+            except ConfigError as error:
+                raise InputError("body", str(error)) from None
+            try:
+                await asyncio.to_thread(editing.write, path, text)
+            except OSError as error:
+                raise ConflictError("the cameras file", error.strerror or "") from error
+            await self._use(setup)
 
     async def use_labels(self, labels: Sequence[str]) -> None:
         """Raises if a camera asks for a class that is not among them."""
-        check_classes(self._file.cameras, labels)
+        check_classes(self._setup.file.cameras, labels)
         self._labels = labels
 
     async def cameras_unless(
@@ -92,73 +142,78 @@ class Site:
         """The cameras' settings and their version, unless that version is `known`."""
         if known == self._version:
             return None
-        return self._version, self._file.cameras if self._path else None
+        return self._version, self._setup.file.cameras if self._path else None
 
     async def report(self) -> SiteReport:
-        cameras = []
+        cameras, outlets = self._camera_reports(), dict(self.outlets.report())
+        return SiteReport(cameras=cameras, reload_error=self._reload_error, **outlets)
+
+    async def view(self, camera: str) -> LiveView:
+        if camera not in self._live:
+            raise UnknownCameraError("camera", f"no camera with a source is named {camera!r}")
+        if (latest := self._live[camera].latest) is None:
+            raise ConflictError("camera", "it has no usable frame now")
+        return await latest.view()
+
+    async def join_feed(self, camera: str) -> str:
+        """Returns the reader's name."""
+        if camera not in self.cameras.listed:
+            raise _unknown(camera)
+        self.outlets.feeds.join(camera, reader := secrets.token_hex(8))
+        return reader
+
+    async def read_feed(self, camera: str, reader: str) -> list[str] | None:
+        is_listed = camera in self.cameras.listed
+        return await self.outlets.feeds.read(camera, reader) if is_listed else None
+
+    async def leave_feed(self, camera: str, reader: str) -> None:
+        self.outlets.feeds.leave(camera, reader)
+
+    def _camera_reports(self) -> list[CameraReport]:
+        reports = []
         for name, state in self.cameras.listed.items():
             facts = {"name": name, "pairs": state.pairs, "counts": state.scene.counts()}
             report = CameraReport.model_validate(facts | state.settings.points())
             live = self._live.get(name)
             if live is None or live.latest:
                 report.sensors, report.occupancy = state.health.statuses, state.scene.occupancy()
-            cameras.append(live.completed(report) if live else report)
-        figures = self._broker.figures() if self._broker else {}
-        return SiteReport(cameras=cameras, reload_error=self._reload_error, figures=figures)
+            report.is_posting = state.outages.was_heard and not state.outages.is_blind
+            reports.append(live.completed(report) if live else report)
+        return reports
 
-    async def view(self, camera: str) -> LiveView:
-        if camera not in self._live:
-            raise UnknownCameraError("camera", f"no camera with a source is named {camera!r}")
-        if (sighting := self._live[camera].latest) is None:
-            raise NoFrameError("camera", "it has no usable frame now")
-        return await sighting.view()
+    def _sound_text(self) -> tuple[Path, str]:
+        if self._path is None:
+            raise ConflictError("the cameras file", "there is none. Start with --cameras FILE")
+        try:
+            parse_cameras_file(text := read_text(self._path), self._path)
+        except ConfigError as error:
+            raise ConflictError("the cameras file", f"mend it first: {error}") from None
+        return self._path, text
 
-    async def join_feed(self, camera: str) -> str:
-        """Returns the reader's name."""
-        if camera not in self.cameras.listed:
-            raise UnknownCameraError("camera", f"the cameras file has no {camera!r}")
-        self._feeds.join(camera, reader := secrets.token_hex(8))
-        return reader
-
-    async def read_feed(self, camera: str, reader: str) -> list[str] | None:
-        return await self._feeds.read(camera, reader) if camera in self.cameras.listed else None
-
-    async def leave_feed(self, camera: str, reader: str) -> None:
-        self._feeds.leave(camera, reader)
-
-    def _use(self, file: CamerasFile) -> None:
-        """All that can fail comes first, so that a wrong file changes nothing."""
+    def _prepare(self, file: CamerasFile) -> _Setup:
+        """All that can fail comes here, so that a wrong file changes nothing."""
         if self._labels is not None:
             check_classes(file.cameras, self._labels)
         kept = {n: c for n, c in self._live.items() if c.settings == file.cameras.get(n)}
-        opened = {n: self._open_camera(n, each) for n, each in file.live.items() if n not in kept}
-        broker = self._broker if file.mqtt == self._file.mqtt else self._open_broker(file)
+        live = {name: kept.get(name) or self._open(name, each) for name, each in file.live.items()}
+        return _Setup(file, live, self.outlets.plan(file))
 
-        for name in self._live.keys() - kept.keys():
-            self._live[name].stop()
-        replaced = broker is not self._broker
-        if self._broker and replaced:
-            self._broker.stop()
-        self._file, self._version = file, secrets.token_hex(8)
-        self._live, self._broker = kept | opened, broker
-        self.cameras.update(file.cameras)
-        self.cameras.sinks = [self._feeds, *([broker] if broker else [])]
-        if self._running:
-            self._start(list(opened.values()), broker if replaced else None)
+    async def _use(self, setup: _Setup) -> None:
+        await self.outlets.use(setup.outlets)
+        before, self._live = self._live, setup.live
+        self._setup, self._version, self._reload_error = setup, secrets.token_hex(8), None
+        for name, camera in before.items():
+            if camera is not setup.live.get(name):
+                camera.stop()
+        self.cameras.update(setup.file.cameras)
+        self._start_cameras([c for name, c in setup.live.items() if c is not before.get(name)])
 
-    def _start(self, cameras: list[LiveCamera], broker: Publisher | None) -> None:
-        if broker:
-            broker.start()
+    def _start_cameras(self, cameras: list[LiveCamera]) -> None:
         for number, camera in enumerate(cameras):
-            assert self._core is not None
-            camera.start(self._core, number / len(cameras))
+            if self._core:
+                camera.start(self._core, number / len(cameras))
 
-    @property
-    def _folder(self) -> Path:
-        """Paths in the file count from here."""
-        return self._path.parent if self._path else Path()
-
-    def _open_camera(self, name: str, settings: Camera) -> LiveCamera:
+    def _open(self, name: str, settings: Camera) -> LiveCamera:
         if not self._may_pull:
             raise ConfigError(f"cameras.{name}: Ray pulls no sources. Use `icfusion serve`")
         with needing("video"):
@@ -168,9 +223,6 @@ class Site:
         except InputError as error:
             raise ConfigError(f"cameras.{name}.{error.field}_source: {error.cause}") from error
 
-    def _open_broker(self, file: CamerasFile) -> Publisher | None:
-        if file.mqtt is None:
-            return None
-        with needing("video"):
-            from icfusion.events.mqtt import Publisher
-        return Publisher(file.mqtt, self._folder)
+
+def _unknown(camera: str) -> UnknownCameraError:
+    return UnknownCameraError("camera", f"the cameras file has no {camera!r}")

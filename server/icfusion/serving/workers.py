@@ -105,6 +105,7 @@ class Workers:
                 "cameras": core.cameras,
                 "tally": core.tally,
                 "site": service.site,
+                "outlets": service.site.outlets,
                 "service": service,
             }
         )

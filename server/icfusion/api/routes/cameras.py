@@ -6,12 +6,14 @@ from typing import Annotated
 from fastapi import Depends, FastAPI
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
+from icfusion._tasks import start_task
 from icfusion.api.front import Front
 from icfusion.pictures import LiveView
 from icfusion.serving.site_report import SiteReport
-from icfusion.serving.tasks import start_task
 
-_RECONNECT_AFTER_MS = 1000
+RECONNECT_AFTER_MS = 1000
+PING = ServerSentEvent(comment="ping")
+"""So that a silent camera does not look like a lost connection."""
 
 
 def add_routes(app: FastAPI, front: Front) -> None:
@@ -34,12 +36,12 @@ def add_routes(app: FastAPI, front: Front) -> None:
         name: str, reader: Annotated[str, Depends(reader_of)]
     ) -> AsyncIterator[ServerSentEvent]:
         """Server-sent events: for each pair, a `/detect` answer with tracks and zones."""
-        yield ServerSentEvent(retry=_RECONNECT_AFTER_MS)
+        yield ServerSentEvent(retry=RECONNECT_AFTER_MS)
         while (texts := await site.read_feed(name, reader)) is not None:
             for text in texts:
                 yield ServerSentEvent(raw_data=text)
-            if not texts:  # so that a silent camera does not look like a lost connection
-                yield ServerSentEvent(comment="ping")
+            if not texts:
+                yield PING
 
     @app.get("/cameras/{name:path}/view")
     async def live_view(name: str) -> LiveView:

@@ -11,13 +11,10 @@ from pydantic import Field
 from icfusion.api.forms import REQUEST_BODY, frames_in
 from icfusion.api.front import Front
 from icfusion.api.uploads import Body
-from icfusion.frames.budget import DECODED_BYTES, working_bytes
-from icfusion.frames.prepare import opened
 from icfusion.options import Options
 from icfusion.pictures import View, pictures_of
 from icfusion.results import Result
 from icfusion.serving import pipeline
-from icfusion.serving.ledger import Account
 
 _DOCUMENT = {"requestBody": REQUEST_BODY}
 
@@ -77,8 +74,6 @@ def add_routes(app: FastAPI, front: Front) -> None:
         async with front.admitted(request, options.deadline_ms) as body:
             pair = (await pair_in(body, request, options))._replace(origin="trial")
             outcome = await pipeline.detect(core, pair)
-            size = working_bytes(opened(pair.rgb, "rgb"), opened(pair.ir, "ir"))
-            async with core.ledger.holding(Account.DECODED_BYTES, size, DECODED_BYTES):
-                profile = core.snapshot.profile_for(options)
-                pictures = await core.compute(False, pictures_of, pair.rgb, pair.ir, profile, True)
+            profile = core.snapshot.profile_for(options)
+            pictures = await core.compute_on_frames(pictures_of, pair.rgb, pair.ir, profile, True)
         return View(result=outcome.result(), pictures=pictures)

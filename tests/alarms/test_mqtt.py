@@ -1,0 +1,90 @@
+"""Home Assistant's discovery, and a broker's bad days, with a real broker."""
+
+import json
+import re
+import socket
+from contextlib import ExitStack
+
+import pytest
+from paho.mqtt import publish
+
+from icfusion.cameras.file import Broker
+from icfusion.cameras.report import CameraReport
+from icfusion.events.mqtt import MOST_WAITING_ALARMS, Publisher
+from icfusion_client import Client
+from tests.alarms.site import RULES, site, walk_into_the_gate
+from tests.alarms.test_history import alarm
+from tests.streams.rig import mosquitto, subscriber
+from tests.support import free_port, until
+
+DISCOVERY_TOPIC = r"homeassistant/(sensor|binary_sensor|image)/[\w-]+/[\w-]+/config"
+
+
+def test_home_assistant_finds_each_entity_and_its_state(tmp_path):
+    port = free_port()
+    text = f'[mqtt]\nurl = "mqtt://127.0.0.1:{port}"\n[cameras."Hof/ü"]{RULES}'
+    with mosquitto(tmp_path, port), subscriber(port) as heard, site(tmp_path, text) as server:
+        until(lambda: heard.get("icfusion/Hof%2Fü/status"))
+        topics = [topic for topic in list(heard) if topic.startswith("homeassistant/")]
+        configs = [json.loads(heard[topic][0]) for topic in topics]
+        assert all(re.fullmatch(DISCOVERY_TOPIC, topic, re.ASCII) for topic in topics)
+        assert len({config["unique_id"] for config in configs}) == len(configs)
+        sources = {c["name"]: c.get("state_topic") or c["image_topic"] for c in configs}
+
+        def states():
+            return {name: heard.get(topic, [None])[-1] for name, topic in sources.items()}
+
+        walk_into_the_gate(Client(server.url), "Hof/ü")
+        now = until(lambda: states()["gate count"] == b"1" and states())
+        assert now.pop("Last alarm").startswith(b"\xff\xd8")
+        assert now == {
+            "Status": b"live", "gate occupancy": b"1", "gate count": b"1",
+            "fence left": b"0", "fence right": b"1",
+        }  # fmt: skip
+
+        heard.pop(sources["Last alarm"])
+        publish.single("homeassistant/status", "online", hostname="127.0.0.1", port=port)
+        until(lambda: states()["Last alarm"])
+
+        (tmp_path / "cameras.toml").write_text(text.replace("zones.gate", "# zones.gate"))
+        until(lambda: sum(heard[topic][-1] == b"" for topic in topics) == 2)
+        told = [json.loads(each)["type"] for each in heard["icfusion/Hof%2Fü/zones"]]
+        assert told == ["cross", "enter", "leave"]
+
+
+@pytest.fixture
+def publisher(tmp_path):
+    port = free_port()
+    publisher = Publisher(Broker(url=f"mqtt://127.0.0.1:{port}"), tmp_path)
+    publisher.port = port
+    yield publisher
+    publisher.stop()
+
+
+def test_statuses_are_sent_though_the_most_alarms_wait(publisher, tmp_path):
+    for number in range(MOST_WAITING_ALARMS + 5):
+        publisher.alert([alarm(number, zone="gate")], None)
+    with mosquitto(tmp_path, publisher.port), subscriber(publisher.port) as heard:
+        publisher.start()
+        until(lambda: publisher.report().connected)
+        publisher.publish_states([CameraReport(name="a", status="live")])
+        until(lambda: heard.get("icfusion/a/status") == [b"live"])
+        assert heard["icfusion/status"] == [b"online"] and publisher.report().dropped == 5
+        until(lambda: len(heard["icfusion/a/zones"]) == MOST_WAITING_ALARMS)
+
+
+def test_the_will_of_an_old_connection_does_not_stand(publisher, tmp_path):
+    with mosquitto(tmp_path, publisher.port) as broker, ExitStack() as stack:
+        heard = stack.enter_context(subscriber(publisher.port))
+        publisher.start()
+        until(lambda: heard.get("icfusion/status"))
+        # Our side loses the connection, while the broker's stays open.
+        ours = publisher._client.socket()
+        stack.enter_context(ours.dup())
+        ours.shutdown(socket.SHUT_RD)
+        until(lambda: heard["icfusion/status"].count(b"online") >= 2)
+        assert "already connected" in broker.log()
+
+        heard.clear()
+        publish.single("icfusion/status", "offline", hostname="127.0.0.1", port=publisher.port)
+        until(lambda: heard.get("icfusion/status", [])[-2:] == [b"offline", b"online"])
