@@ -92,6 +92,12 @@ def two_who_meet(rng, work, rate):
     return Script(_together(one, _filmed(rng, work, SIZE[0] - places, _height(rng), 420)), 2, 2)
 
 
+def three_in_a_row(rng, work, rate):
+    """Each comes in at one side just as the last goes out at the other."""
+    places = _across(rng, rng.uniform(30, 150))
+    return Script(_filmed(rng, work, np.tile(places, 3), _height(rng)), 3, 3)
+
+
 def there_and_back(rng, work, rate):
     there = np.arange(rng.uniform(20, 60), 960, rng.uniform(20, 150))
     return Script(_filmed(rng, work, [*there, *there[-2::-1]], _height(rng)), 2, 2)
@@ -142,8 +148,9 @@ def only_false_boxes(rng, work, rate):
 
 
 SCRIPTS = (
-    stroll, sprint, runs_at_the_camera, creep, two_who_meet, there_and_back, walks_in_and_stands, stands_and_then_goes,
-    stands_on_the_edges, passes_a_plinth, only_plinths, only_false_boxes,
+    stroll, sprint, runs_at_the_camera, creep, two_who_meet, three_in_a_row, there_and_back,
+    walks_in_and_stands, stands_and_then_goes, stands_on_the_edges, passes_a_plinth, only_plinths,
+    only_false_boxes,
 )  # fmt: skip
 
 

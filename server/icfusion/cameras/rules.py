@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 import cv2
 import numpy as np
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from icfusion._values import Value
 from icfusion.cameras.outlines import Points, crosses_itself
@@ -23,7 +23,11 @@ def _is_a_period(period: str) -> str:
 
 
 _Fraction = Annotated[float, Field(ge=0, le=1)]
-_Periods = Annotated[tuple[Annotated[str, AfterValidator(_is_a_period)], ...], Field(min_length=1)]
+_Periods = Annotated[
+    tuple[Annotated[str, AfterValidator(_is_a_period)], ...],
+    Field(min_length=1),
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+]
 
 
 class Shape(Value):

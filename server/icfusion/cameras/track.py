@@ -34,15 +34,14 @@ _MOST_GROWTH = 0.5  # of the height, for each step of the feet down the frame
 _LEAP_WIDTHS = 0.18
 _LEAP_SIZES_PER_S = 6.0
 _MOST_LEAP_SIZES = 8.0
-_FULL_LEAP_S = 0.05
+_MOST_STEP = 0.3  # of the frame's width, or whoever comes in would pass for whoever just went
 
-_STEADY = 0.6
+_STEADY = 0.6  # the share of recent pairs with a sure sighting
 _REMEMBERED_PAIRS = 12
+_YOUNG = 3  # sightings
 _RESTING_SIZES, _RESTING_S = 0.4, 1.0
-_PART_HIDDEN = 0.7  # of the usual height
-_FOLLOW = 0.4  # the share of the way that the usual box moves with each sighting
-_FOLLOW_QUICKLY = 0.8
-_HEAD_SWAY = 0.1
+_PART_HIDDEN, _HEAD_SWAY = 0.7, 0.1  # of the usual height
+_FOLLOW, _FOLLOW_QUICKLY = 0.4, 0.8  # how far the usual box moves towards each sighting
 _LEAST_S = 0.01
 
 
@@ -65,7 +64,6 @@ class Track:
         """Where it stood at its last two sightings; or all the way, when it has just `moved`."""
         self._displacement = Displacement(first)
         self._pairs, self._steadiness = 2, 1.0
-        """The share of recent pairs with a sure sighting."""
         self._rest = first.x, first.y, time
         self._usual_y = first.y
         self._x, self._y, self._vx, self._vy = first.x, first.y, 0.0, 0.0
@@ -88,7 +86,7 @@ class Track:
         x, y, size, height = self._prediction[0], self._prediction[1], self.size, self.height
         spread, reach = variance * size * size, leap + abs(x - self._x)
         if reach * reach < _GATE * spread:
-            reach = sqrt(_GATE * spread)
+            reach = min(sqrt(_GATE * spread), _MOST_STEP * (1 + self.missed))
         left, right, costs = x - reach, x + reach, {}
         for seen in sightings:
             if not left < seen.x < right:
@@ -115,14 +113,14 @@ class Track:
 
     def take(self, seen: Sighting, time: float, floor: float) -> None:
         """`seen` is one that `costs` has just given. `floor` is the bottom of the frame."""
-        x, y, follow = seen.x, seen.y, _FOLLOW
+        x, y, follow, rests_within = seen.x, seen.y, _FOLLOW, _RESTING_SIZES * self.size
         if seen.height < _PART_HIDDEN * self.height and self._has_lost_its_legs(seen):
             y = min(y - seen.height + self.height, floor)
-        elif abs(self._prediction[1] - self._y) > _RESTING_SIZES * self.size or self._pairs < 4:
-            follow = _FOLLOW_QUICKLY  # it comes nearer or goes, so its size changes fast
+        elif self.sure_sightings < _YOUNG or abs(self._prediction[1] - self._y) > rests_within:
+            follow = _FOLLOW_QUICKLY  # its size is not known yet, or changes as it comes nearer
         self._correct(x, y)
         self.path = [self.path[-1], (x, y)]
-        if hypot(x - self._rest[0], y - self._rest[1]) > _RESTING_SIZES * self.size:
+        if hypot(x - self._rest[0], y - self._rest[1]) > rests_within:
             self._rest = x, y, time
 
         self._usual_y += follow * (seen.y - self._usual_y)
@@ -135,7 +133,7 @@ class Track:
             self.sure_sightings += 1
             if seen.score > self.best_score:
                 self.best_score = seen.score
-        if not self.moved or self._pairs < 4:
+        if not self.moved:
             self._count_pair(seen.sure)
 
     def look_for_movement(self, cost: float, others: Iterable[Sighting]) -> None:
@@ -158,7 +156,8 @@ class Track:
         dt, size = time - self.seen_at, self.size
         if dt < _LEAST_S:
             dt = _LEAST_S
-        if self.lost or not (self.moved or self._steadiness >= _STEADY):
+        flickers = not self.moved and self._steadiness < _STEADY
+        if self.lost or (flickers and (self.missed or self.is_resting)):
             # What flickers and has never moved must not take a passer-by's sighting.
             self._prediction = self._x, self._y, dt, _JITTER, 0.0, _FIRST_SPEED
             return _IN_PLACE, 0.0
@@ -167,11 +166,11 @@ class Track:
         pp += dt * (2 * pv + dt * (vv + noise / 3))
         pv += dt * (vv + noise / 2)
         self._prediction = self._x + vx * dt, self._y + vy * dt, dt, pp, pv, vv + noise
-        if self.missed > 1:
+        if self.missed > 1 or flickers:
             return pp + _JITTER, size  # it may have stopped where it was last seen
-        widths = _LEAP_WIDTHS * (1 + self.missed) * (dt / _FULL_LEAP_S if dt < _FULL_LEAP_S else 1)
-        leap = max(widths, _LEAP_SIZES_PER_S * size * dt)
-        return pp + _JITTER, min(leap, _MOST_LEAP_SIZES * size)
+        steps = 1 + self.missed
+        leap = max(_LEAP_WIDTHS * steps, _LEAP_SIZES_PER_S * size * dt)
+        return pp + _JITTER, min(leap, _MOST_LEAP_SIZES * size, _MOST_STEP * steps)
 
     def _correct(self, seen_x: float, seen_y: float) -> None:
         x, y, dt, pp, pv, vv = self._prediction

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import lap
 import numpy as np
@@ -14,6 +14,7 @@ _LOST_AFTER_PAIRS = 3
 _LOST_AFTER_S = 2.0
 _STILL_THERE_S = 4.0  # for one that stood still, or went behind another
 _FORGOTTEN_AFTER_S = 60.0  # with no sure sighting
+_MOST_UNSEEN = 64  # unrelated frames under one name would pile up tracks, and slow all cameras
 _OUTAGE_S = 10.0
 _SAME_OBJECT = 0.55  # intersection over union
 
@@ -46,41 +47,45 @@ class Tracks:
             _drop_faint_doubles(costs, by_label)
         matches = _cheapest(costs)
 
-        sighted, kept = [], []
+        sighted, unseen = [], []
         for track in self._tracks:
             if time - track.sure_at > self._forgotten_after_s:
                 lost += [] if track.lost else [track]
-                matches.pop(track, None)
-                continue
-            if match := matches.get(track):
+            elif match := matches.get(track):
                 track.take(match, time, self._floor)
                 if not track.moved:
                     track.look_for_movement(costs[track][match], by_label[track.label])
                 sighted.append(track)
-            elif not track.lost:
-                if not track.missed:
-                    track.hidden = any(each.sure and track.is_behind(each) for each in seen)
-                track.miss()
-                patience = _STILL_THERE_S if track.is_resting or track.hidden else _LOST_AFTER_S
-                if track.missed > _LOST_AFTER_PAIRS and time - track.seen_at > patience:
+            else:
+                if not track.lost and _is_lost_by_a_miss(track, time, seen):
                     track.lost = True
                     lost.append(track)
-                    if not track.is_resting:
-                        continue
-            kept.append(track)
-
-        if len(matches) < len(seen):
-            taken = set(matches.values())
-            for each in seen:
-                if (
-                    each.sure
-                    and each not in taken
-                    and not _doubles(each, [t.seen for t in sighted])
-                ):
-                    sighted.append(Track(next(self._ids), each, time))
-                    kept.append(sighted[-1])
-        self._tracks = kept
+                if not track.lost or track.is_resting:
+                    unseen.append(track)
+        if len(unseen) > _MOST_UNSEEN:
+            unseen.sort(key=lambda track: -track.seen_at)
+            lost += [track for track in unseen[_MOST_UNSEEN:] if not track.lost]
+            del unseen[_MOST_UNSEEN:]
+        if len(sighted) < len(seen):
+            sighted += self._new_tracks(time, seen, [track.seen for track in sighted])
+        self._tracks = sighted + unseen
         return sighted, lost
+
+    def _new_tracks(
+        self, time: float, seen: Sequence[Sighting], taken: list[Sighting]
+    ) -> Iterator[Track]:
+        for each in seen:
+            if each.sure and each not in taken and not _doubles(each, taken):
+                taken.append(each)
+                yield Track(next(self._ids), each, time)
+
+
+def _is_lost_by_a_miss(track: Track, time: float, seen: Sequence[Sighting]) -> bool:
+    if not track.missed:
+        track.hidden = any(each.sure and track.is_behind(each) for each in seen)
+    track.miss()
+    patience = _STILL_THERE_S if track.is_resting or track.hidden else _LOST_AFTER_S
+    return track.missed > _LOST_AFTER_PAIRS and time - track.seen_at > patience
 
 
 def _doubles(seen: Sighting, others: Sequence[Sighting]) -> bool:
