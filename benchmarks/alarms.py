@@ -1,6 +1,6 @@
 """Alarms missed, doubled and false, over scripted crossings and empty scenes; and their cost.
 
-python -m benchmarks.alarms [SEEDS]
+python -m benchmarks.alarms [time]
 """
 
 import sys
@@ -24,7 +24,7 @@ def score(seeds):
     for script in SCRIPTS:
         row = [script.__name__.replace("_", " ")]
         for work in (PERFECT, POOR):
-            runs = (judged(script, work, rate, seed) for rate in RATES for seed in range(seeds))
+            runs = (judged(script, work, rate, seed) for rate in RATES for seed in seeds)
             total = sum(runs, Counter())
             row.append(" / ".join(str(total[fault]) for fault in FAULTS))
         rows.append([row[0], total["due"], *row[1:]])
@@ -51,5 +51,7 @@ def time_following():
 
 
 if __name__ == "__main__":
-    score(int(sys.argv[1]) if sys.argv[1:] else 50)
-    time_following()
+    if sys.argv[1:] == ["time"]:
+        time_following()
+    else:
+        score(range(1000, 1050))  # not those that the constants were chosen on

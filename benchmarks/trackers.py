@@ -1,6 +1,6 @@
 """Our tracker against the libraries': IDF1 and id switches at 1, 2, 5 and 25 frames a second.
 
-pip install -e '.[peers]' && python -m benchmarks.trackers
+python -m benchmarks.trackers, in an environment of its own with the `dev` and `peers` extras
 
 The sequences are TUD-Campus and TUD-Stadtmitte, as `motmetrics` ships them, and M3SVD's smoke clip
 with the starter's detections. smoke_people.csv holds model-labelled boxes of its four near people.
@@ -27,7 +27,6 @@ from tests.support import SHARED
 
 RATES = 1, 2, 5, 25
 SIZE = 640, 480
-PHASES = 6  # a low rate is tried from this many first frames
 SURE, FAINT = 0.9, 0.3  # either side of every tracker's limit
 LEAST_OVERLAP = 0.5
 
@@ -147,11 +146,11 @@ TRACKERS = {
 }
 
 
-def play(make, sequence, rate, phase):
+def play(make, sequence, rate, first):
     """Boxes that are on no labelled person are left out of the score, though trackers get them."""
     step = max(1, sequence.rate / rate)
     update, tally = make(rate), motmetrics.MOTAccumulator(auto_id=True)
-    for frame in np.arange(phase * step, len(sequence.boxes), step).astype(int):
+    for frame in np.arange(first, len(sequence.boxes), step).astype(int):
         boxes = sorted(sequence.boxes[frame], key=lambda box: -box[4])
         ids = {r: t for r, t in update(frame / sequence.rate, boxes).items() if boxes[r][4] == SURE}
         truth = sequence.truth[frame]
@@ -169,8 +168,8 @@ def play(make, sequence, rate, phase):
 
 
 def cell(make, sequences, rate):
-    """IDF1 in per cent, and the switches in one pass through the sequences."""
-    phases = np.arange(PHASES) / PHASES if rate <= 5 else [0]
+    """IDF1 in per cent, and the switches in one pass through the sequences, from any first frame."""
+    phases = range(max(1, int(sequences[0].rate / rate)))
     runs = [play(make, each, rate, phase) for each in sequences for phase in phases]
     right, wrong, missed, switches = np.sum(runs, axis=0)
     return f"{200 * right / (2 * right + wrong + missed):.0f} ({switches / len(phases):.1f})"

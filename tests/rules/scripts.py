@@ -92,7 +92,15 @@ def two_who_meet(rng, work, rate):
     return Script(_together(one, _filmed(rng, work, SIZE[0] - places, _height(rng), 420)), 2, 2)
 
 
-def three_in_a_row(rng, work, rate):
+def three_in_file(rng, work, rate):
+    """They look alike, and follow each other closely."""
+    step, height = rng.uniform(20, 150), _height(rng)
+    gaps = np.cumsum([0, *rng.uniform(1, 3, 2) * max(step, height / 2)])
+    places = np.arange(rng.uniform(0, step), SIZE[0] + gaps[-1], step)
+    return Script(_together(*(_filmed(rng, work, places - gap, height) for gap in gaps)), 3, 3)
+
+
+def one_after_another(rng, work, rate):
     """Each comes in at one side just as the last goes out at the other."""
     places = _across(rng, rng.uniform(30, 150))
     return Script(_filmed(rng, work, np.tile(places, 3), _height(rng)), 3, 3)
@@ -148,9 +156,9 @@ def only_false_boxes(rng, work, rate):
 
 
 SCRIPTS = (
-    stroll, sprint, runs_at_the_camera, creep, two_who_meet, three_in_a_row, there_and_back,
-    walks_in_and_stands, stands_and_then_goes, stands_on_the_edges, passes_a_plinth, only_plinths,
-    only_false_boxes,
+    stroll, sprint, runs_at_the_camera, creep, two_who_meet, three_in_file, one_after_another,
+    there_and_back, walks_in_and_stands, stands_and_then_goes, stands_on_the_edges, passes_a_plinth,
+    only_plinths, only_false_boxes,
 )  # fmt: skip
 
 

@@ -14,6 +14,7 @@ _LEAST_SIZE = 0.03  # of the frame's width: a smaller box jitters no less
 _ONWARD_SHARE = 0.3  # of the first step
 _GROWN = 1.5
 _STILL_THERE = 0.6  # intersection over union
+_MOST_NEW_HOMES = 2  # in a row, since people in file keep stepping into each other's places
 _SETTLED_SIGHTINGS, _SETTLED_S, _SETTLED_STEADINESS = 6, 1.0, 0.85
 # A sighting that costs less than this fits the track better than a stray false box would.
 _CHANCE_COST = 5.5
@@ -27,25 +28,34 @@ class Displacement:
     """
 
     def __init__(self, first: Sighting) -> None:
-        self._home = first
+        self._home, self._new_homes = first, 0
         self._first_step: Sighting | None = None
         """The first of the sightings away from home, while they last."""
         self._away, self._away_since, self._evidence = 0, 0.0, 0.0
 
     def after(
-        self, seen: Sighting, cost: float, time: float, steadiness: float, rest: Iterable[Sighting]
+        self,
+        seen: Sighting,
+        cost: float,
+        time: float,
+        steadiness: float,
+        unmoved: Iterable[Sighting],
     ) -> list[Point]:
         """The places that the track has come through, if this sighting shows that it has moved.
 
-        `cost` is how badly the sighting fitted the track, and `rest` holds the pair's others.
+        `cost` is how badly it fitted the track. `unmoved` are the pair's sightings of still things.
         """
         home, step = self._home, self._first_step
         size = max(home.size, seen.size, _LEAST_SIZE)
         gone = _apart(seen, home) / size
         if gone < _AWAY:
-            self._first_step = None
+            self._first_step, self._new_homes = None, 0
             return []
-        if any(each is not seen and each.overlap(home) > _STILL_THERE for each in rest):
+        rivals = (each for each in unmoved if each is not seen and each.label == seen.label)
+        if self._new_homes < _MOST_NEW_HOMES and any(
+            r.overlap(home) > _STILL_THERE for r in rivals
+        ):
+            self._new_homes += 1
             self._home, self._first_step = seen, None  # the track went over to another object
             return []
         if step is None:

@@ -43,7 +43,7 @@ class Scene:
         for heat in self._heat:
             events += heat.follow(time, sighted, findings)
 
-        tracks = {track.seen.row: (track.id, list[str]()) for track in sighted}
+        tracks: dict[int, tuple[int, list[str]]] = {t.seen.row: (t.id, []) for t in sighted}
         for zone in self._zones:
             for track in zone.stays:
                 if not track.missed:

@@ -25,8 +25,8 @@ MOST_COST = 11.0
 _FAINT_COST = 4.0
 _MISSED_COST = 1.5
 _LEAP_COST = 6.0
-_DOWN_WEIGHT = 16.0  # the feet's height in the frame tells who is nearer, when people pass
-_HEIGHT_CHANGE, _WIDTH_CHANGE = 0.07, 0.2  # standard deviations of their logarithms
+_DOWN_WEIGHT = 24.0  # the feet's height in the frame tells who is nearer, when people pass
+_HEIGHT_CHANGE, _WIDTH_CHANGE = 0.06, 0.2  # standard deviations of their logarithms
 _MOST_HEIGHT_RATIO = 2.5
 _MOST_GROWTH = 0.5  # of the height, for each step of the feet down the frame
 
@@ -136,11 +136,11 @@ class Track:
         if not self.moved:
             self._count_pair(seen.sure)
 
-    def look_for_movement(self, cost: float, others: Iterable[Sighting]) -> None:
-        """After `take`, with that sighting's cost and the rest of its class in the pair."""
+    def look_for_movement(self, cost: float, unmoved: Iterable[Sighting]) -> None:
+        """After `take`, with that sighting's cost and all that are of nothing that moves."""
         if self.seen.sure:
             places = self._displacement.after(
-                self.seen, cost, self.seen_at, self._steadiness, others
+                self.seen, cost, self.seen_at, self._steadiness, unmoved
             )
             if places:
                 self.moved, self.path = True, [*places, self.path[-1]]

@@ -16,7 +16,7 @@ _STILL_THERE_S = 4.0  # for one that stood still, or went behind another
 _FORGOTTEN_AFTER_S = 60.0  # with no sure sighting
 _MOST_UNSEEN = 64  # unrelated frames under one name would pile up tracks, and slow all cameras
 _OUTAGE_S = 10.0
-_SAME_OBJECT = 0.55  # intersection over union
+_SAME_OBJECT, _SAME_IF_FAINT = 0.55, 0.4  # intersection over union
 
 
 class Tracks:
@@ -47,6 +47,10 @@ class Tracks:
             _drop_faint_doubles(costs, by_label)
         matches = _cheapest(costs)
 
+        taken = set(matches.values())
+        spare = [each for each in seen if each not in taken]
+        unmoved = spare + [each for track, each in matches.items() if not track.moved]
+
         sighted, unseen = [], []
         for track in self._tracks:
             if time - track.sure_at > self._forgotten_after_s:
@@ -54,7 +58,7 @@ class Tracks:
             elif match := matches.get(track):
                 track.take(match, time, self._floor)
                 if not track.moved:
-                    track.look_for_movement(costs[track][match], by_label[track.label])
+                    track.look_for_movement(costs[track][match], unmoved)
                 sighted.append(track)
             else:
                 if not track.lost and _is_lost_by_a_miss(track, time, seen):
@@ -66,16 +70,16 @@ class Tracks:
             unseen.sort(key=lambda track: -track.seen_at)
             lost += [track for track in unseen[_MOST_UNSEEN:] if not track.lost]
             del unseen[_MOST_UNSEEN:]
-        if len(sighted) < len(seen):
-            sighted += self._new_tracks(time, seen, [track.seen for track in sighted])
+        if spare:
+            sighted += self._new_tracks(time, spare, [track.seen for track in sighted])
         self._tracks = sighted + unseen
         return sighted, lost
 
     def _new_tracks(
-        self, time: float, seen: Sequence[Sighting], taken: list[Sighting]
+        self, time: float, spare: Sequence[Sighting], taken: list[Sighting]
     ) -> Iterator[Track]:
-        for each in seen:
-            if each.sure and each not in taken and not _doubles(each, taken):
+        for each in spare:
+            if each.sure and not _doubles(each, taken):
                 taken.append(each)
                 yield Track(next(self._ids), each, time)
 
@@ -90,9 +94,9 @@ def _is_lost_by_a_miss(track: Track, time: float, seen: Sequence[Sighting]) -> b
 
 def _doubles(seen: Sighting, others: Sequence[Sighting]) -> bool:
     """Whether it is a second box on an object that has a sure one."""
+    most = _SAME_OBJECT if seen.sure else _SAME_IF_FAINT
     return any(
-        other.sure and other.label == seen.label and seen.overlap(other) > _SAME_OBJECT
-        for other in others
+        other.sure and other.label == seen.label and seen.overlap(other) > most for other in others
     )
 
 
