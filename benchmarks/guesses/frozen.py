@@ -33,10 +33,14 @@ def states(rgbs, irs):
             yield False
 
 
-def streamed(frames, codec):
-    """As an IP camera sends them: under its clock, with a keyframe every 2 s."""
-    clocked = (with_clock(frame, number // RATE) for number, frame in enumerate(frames))
-    return through_codec(clocked, *codec, keyframes_every=2 * RATE)
+def streamed(frames, codec, repeats=1):
+    """As an IP camera sends them: under its clock, with a keyframe every 2 s.
+
+    With `repeats`, the encoder runs so many times faster than pairs are taken.
+    """
+    clocked = [with_clock(frame, number // RATE) for number, frame in enumerate(frames)]
+    repeated = (frame for frame in clocked for _ in range(repeats))
+    return through_codec(repeated, *codec, keyframes_every=2 * RATE * repeats)[::repeats]
 
 
 def lit(rgbs, light):
@@ -53,7 +57,7 @@ def healthy_clips(rng):
         rgbs, irs, _ = map(list, zip(*clip(name, 30 // RATE), strict=True))
         yield "people walking", rgbs, irs
         yield "people walking in the dark", [rgb // 30 for rgb in rgbs], irs
-        for stop, light in zip((8, 14, 20), LIGHTS.values(), strict=False):
+        for stop, light in zip(range(6, 24, 3), LIGHTS.values(), strict=True):
             rgb, ir = (each[:stop] + [each[stop]] * _FROZEN_FRAMES for each in (rgbs, irs))
             yield "people stop, and a light moves on", lit(rgb, light), ir
 
@@ -62,7 +66,8 @@ def measure_healthy():
     rng, rows = np.random.default_rng(0), defaultdict(list)
     for kind, rgbs, irs in healthy_clips(rng):
         codec = CODECS[rng.integers(len(CODECS))]
-        rows[kind].append(list(states(streamed(rgbs, codec), streamed(irs, codec))))
+        irs = streamed(irs, codec, 5 if "stop" in kind else 1)
+        rows[kind].append(list(states(streamed(rgbs, codec), irs)))
     print_table(
         ["healthy", "clips that lost a sensor", "pairs"],
         [
@@ -88,7 +93,7 @@ def frozen_clips():
             yield "16 bits", rgb, list(map(narrow_band, ir)), 5
             yield "8 bits, under a running clock", rgb, clocked, 5
             yield "the same, from its first frame", rgb[4:], clocked[4:], 1
-            yield "behind an H.264 or H.265 encoder", rgb, streamed(ir, next(codecs)), 5
+            yield "behind an H.264 or H.265 encoder", rgb, streamed(ir, next(codecs), 5), 5
 
 
 def measure_frozen():

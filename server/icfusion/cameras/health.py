@@ -7,8 +7,10 @@ itself although its picture must have changed.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from icfusion.cameras import movement
-from icfusion.cameras.movement import Sighting
+from icfusion.cameras.movement import Detections
 from icfusion.findings import Findings
 from icfusion.frames.measure import Status
 from icfusion.frames.names import Sensor
@@ -21,7 +23,8 @@ _NOISE_STOPPED_AFTER_S = 3.0
 _REPORTED_AFTER_S = 30.0
 _KEYFRAMES_IGNORED_FOR_S = 60.0
 _REMEMBERED_PICTURES = 4
-_NEWCOMERS = 2  # a light may reveal one thing that thermal misses, but one that walks is new again
+# One may be a mistake of the network, but who walks is soon new again.
+_NEWCOMERS, _NEWCOMERS_APART_S = 3, 2.0
 _MAYBE_FROZEN = "so it may be frozen"
 _OTHER: dict[Sensor, Sensor] = {"rgb": "ir", "ir": "rgb"}
 
@@ -38,8 +41,10 @@ class _Picture(NamedTuple):
     repeats: int = 0
     age: float = 0.0
     frozen_at: float | None = None
-    objects: tuple[Sighting, ...] | None = None
-    newcomers: int = 0
+    objects: Detections | None = None
+    """What has been found since its scene last changed visibly."""
+    newcomers: tuple[float, ...] = ()
+    """When people came to new places, lately."""
 
     @property
     def is_stale(self) -> bool:
@@ -76,11 +81,11 @@ class Health(NamedTuple):
         return Health(pictures, statuses, warnings, summary.watched)
 
     def after_objects(self, findings: Findings, time: float) -> Health:
-        """Both sensors would see an object come to a place where there was none."""
+        """Both sensors would see a person come to a place where there was none."""
         health = self
         if findings.statuses["rgb"] == findings.statuses["ir"] == "ok":
             for sensor, picture in self.pictures.items():
-                if time < picture.since or not picture.repeats:
+                if time < picture.since or not (picture.objects is None or picture.is_stale):
                     continue
                 # In the dark, RGB would not see it.
                 if sensor == "ir" or movement.is_lit(picture.own):
@@ -99,10 +104,17 @@ def _after(
     if last is None:
         return _Picture(own, time, (own.samples,), other)
     if last.own.checksum != own.checksum:
-        if _is_only_a_keyframe(last, own, time):
-            return last._replace(own=last.own._replace(checksum=own.checksum))
         run = () if last.is_stale else last.run[1 - _REMEMBERED_PICTURES :]
-        return _Picture(own, time, (*run, own.samples), other)
+        run = (*run, own.samples)
+        if own.is_raw or movement.differs(last.own, own):
+            return _Picture(own, time, run, other)
+        # An encoder behind a frozen sensor draws the same picture anew, at each keyframe.
+        own = own._replace(thumbnail=last.own.thumbnail)
+        if last.frozen_at is None:
+            return _Picture(own, time, run, other, 0, 0.0, None, last.objects, last.newcomers)
+        if abs(time - last.frozen_at) < _KEYFRAMES_IGNORED_FOR_S and not _was_noisy(last):
+            return last._replace(own=own)
+        return _Picture(own, time, run, other)
 
     picture = _Picture(*last[:4], last.repeats + 1, time - last.since, *last[6:])
     if picture.frozen_at is None and _must_have_changed(picture, other):
@@ -139,19 +151,14 @@ def _was_noisy(picture: _Picture) -> bool:
     return picture.own.is_raw or movement.is_noise(picture.run)
 
 
-def _is_only_a_keyframe(last: _Picture, own: Fingerprint, time: float) -> bool:
-    """An encoder behind a frozen sensor draws the same picture anew every few seconds."""
-    if last.frozen_at is None or abs(time - last.frozen_at) > _KEYFRAMES_IGNORED_FOR_S:
-        return False
-    return not (own.is_raw or _was_noisy(last) or movement.differs(last.own, own))
-
-
 def _after_objects(picture: _Picture, findings: Findings, watched: Box, time: float) -> _Picture:
-    sightings = movement.sightings(findings)
-    if picture.objects is None or not picture.is_stale:
-        return picture._replace(objects=sightings)
-    if not (new := movement.newcomers(picture.objects, sightings, watched)):
+    if picture.objects is None:
+        return picture._replace(objects=findings.detections)
+    new = movement.newcomers(picture.objects, findings, watched)
+    if not len(new):
         return picture
-    count = picture.newcomers + 1
-    frozen_at = time if count >= _NEWCOMERS else picture.frozen_at
-    return picture._replace(objects=picture.objects + new, newcomers=count, frozen_at=frozen_at)
+    times = picture.newcomers
+    times = (*times, time) if times and time - times[-1] <= _NEWCOMERS_APART_S else (time,)
+    frozen_at = time if len(times) >= _NEWCOMERS else picture.frozen_at
+    objects = np.vstack([picture.objects, new])
+    return picture._replace(objects=objects, newcomers=times, frozen_at=frozen_at)

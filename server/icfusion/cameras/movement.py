@@ -1,10 +1,10 @@
 """What changed between a camera's pairs, going by their fingerprints and their objects."""
 
 from itertools import pairwise
-from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from icfusion.findings import BOX, CLASS, SCORE, Findings
 from icfusion.frames.decode import Picture
@@ -14,16 +14,14 @@ _MOVED_LEVELS = 12
 _MOVED_CELLS = 3
 _NOISY_SHARE = 0.25
 _LIT = 60
-_MOST_SIGHTINGS = 100
+_SURE = 0.7  # of the threshold: a frozen sensor lowers the scores of what it does not show
 _DETAIL_LEVELS = 8
 _LEAST_DETAILED_SHARE = 0.3
 _MOST_SHARED_DETAIL = 0.6  # chance gives a half
 
 
-class Sighting(NamedTuple):
-    label: float
-    box: list[float]
-    is_sure: bool
+Detections = NDArray[np.float64]
+"""As in `Findings`."""
 
 
 def _cells(data: bytes) -> Picture:
@@ -67,23 +65,21 @@ def is_another_scene(before: Fingerprint, now: Fingerprint) -> bool:
     return bool(count > _LEAST_DETAILED_SHARE * old.size and alike < _MOST_SHARED_DETAIL * count)
 
 
-def sightings(findings: Findings) -> tuple[Sighting, ...]:
-    sure = findings.camera_threshold
-    rows = findings.detections[:_MOST_SIGHTINGS].tolist()
-    return tuple(Sighting(row[CLASS], row[BOX], row[SCORE] >= sure) for row in rows)
+def newcomers(known: Detections, now: Findings, watched: Box) -> Detections:
+    """The people in the watched part, where not even a faint one was known.
 
-
-def newcomers(
-    known: tuple[Sighting, ...], now: tuple[Sighting, ...], watched: Box
-) -> tuple[Sighting, ...]:
-    """The sure ones in the watched part, where not even a faint one of their class was known."""
-    return tuple(
-        each
-        for each in now
-        if each.is_sure
-        and _is_within(each.box, watched)
-        and not any(old.label == each.label and _is_within(each.box, old.box) for old in known)
-    )
+    Other things may be cold, so that a passing light shows them to RGB alone.
+    """
+    if "person" not in now.labels:
+        return known[:0]
+    person, found = now.labels.index("person"), now.detections
+    old = known[known[:, CLASS] == person, BOX].tolist()
+    sure = found[(found[:, CLASS] == person) & (found[:, SCORE] >= _SURE * now.camera_threshold)]
+    is_new = [
+        _is_within(box, watched) and not any(_is_within(box, each) for each in old)
+        for box in sure[:, BOX].tolist()
+    ]
+    return sure[is_new]
 
 
 def _is_within(box: list[float], area: Box | list[float]) -> bool:

@@ -9,12 +9,18 @@ OVERLAY_MARGIN = 1 / 6
 """Cameras write clocks and names within this share of the top and the bottom."""
 
 _GRID = (40, 24)
-_CLOSE_LOOK = (160, 120)
+_CLOSE_LOOK_WIDTH = 160
+_CELLS = (24, 16)
 _PLAIN_SCENE = 1.35
 """How much more far pixels must differ than near ones, for a glance to be enough."""
-_MOST_LIKENESS = 0.2
+_SIDE_MARGIN = 0.1  # for a scale of temperatures
 _OBJECT_IN_SPREADS = 7
-_LAG = 2
+_TALLER_THAN_TEXT = np.ones((7, 2), np.uint8)
+_DARK = 32  # below it, 8 bits hold too little of a scene to tell it from noise
+_INK = 40
+_AROUND_INK = np.ones((7, 7), np.uint8)
+_MOST_LIKENESS = 0.25
+_MOST_KEPT_VARIANCE = 0.45
 
 
 def shows_nothing(values: Pixels) -> bool:
@@ -28,24 +34,40 @@ def shows_nothing(values: Pixels) -> bool:
     rounding = 0 if values.dtype == np.float32 else 1
     if far > _PLAIN_SCENE * near + rounding * grid.size / 2:
         return False
-    return _is_featureless(middle if values.dtype == np.uint8 else values, rounding)
-
-
-def _is_featureless(values: Pixels, rounding: int) -> bool:
-    step = max(1, values.shape[1] // _CLOSE_LOOK[0])
+    if values.dtype == np.uint8:
+        side = int(_SIDE_MARGIN * values.shape[1])
+        values = middle[:, side : values.shape[1] - side]
+    step = max(1, round(middle.shape[1] / _CLOSE_LOOK_WIDTH))
     small = np.ascontiguousarray(values[::step, ::step])
     small = small if small.ndim == 2 else cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
-    # This wipes out dead pixels, and in a picture also lines and letters.
-    small = cv2.medianBlur(small, 5 if small.dtype == np.uint8 else 3).astype(np.float32)
-    small -= np.median(small)
-    small = small[2:-2, 2:-2]  # the filter does less at the edges
-    spread = 1.5 * float(np.median(np.abs(small)))
-    if np.abs(small).max() > _OBJECT_IN_SPREADS * spread + 2 * rounding:
+    level = np.float32(np.median(small))
+    if small.dtype == np.uint8 and level < _DARK:
+        return bool(np.ptp(small) <= 2 * rounding)
+    deviations = small - level
+    spread = 1.5 * float(np.median(np.abs(deviations)))
+    limit = _OBJECT_IN_SPREADS * spread + 2 * rounding
+    if small.dtype == np.uint8:
+        deviations[_writing(deviations, max(limit, _INK))] = 0
+    # The median leaves out dead pixels.
+    if (np.abs(cv2.medianBlur(deviations, 3)[1:-1, 1:-1]) > limit).any():
         return False
-    if np.ptp(small) <= rounding:
-        return True
-    # Cells on a diagonal share neither a row's noise nor a column's.
-    cells = cv2.resize(small, _GRID, interpolation=cv2.INTER_AREA)
+    return spread == 0 or _is_noise(np.where(np.abs(deviations) > limit, 0, deviations))
+
+
+def _writing(deviations: Pixels, limit: float) -> Pixels:
+    """Where letters and lines are, with the blur around them. They are thin, unlike a person."""
+    ink = (np.abs(deviations) > limit).view(np.uint8)
+    solid = cv2.medianBlur(ink, 3)
+    if 2 * solid.sum() > ink.sum() or cv2.erode(solid, _TALLER_THAN_TEXT, borderValue=0).any():
+        return np.zeros_like(ink, bool)
+    return cv2.dilate(ink, _AROUND_INK) > 0
+
+
+def _is_noise(deviations: Pixels) -> bool:
+    """Noise averages out within a cell, and says nothing of the next one."""
+    cells = cv2.resize(deviations, _CELLS, interpolation=cv2.INTER_AREA)
     cells -= cells.mean()
-    alike = np.vdot(cells[_LAG:, _LAG:], cells[:-_LAG, :-_LAG])
-    return bool(alike <= _MOST_LIKENESS * np.vdot(cells, cells))
+    # Cells on a diagonal share neither a row's noise nor a column's.
+    alike = max(np.vdot(cells[1:, 1:], cells[:-1, :-1]), np.vdot(cells[1:, :-1], cells[:-1, 1:]))
+    averages_out = cells.var() < _MOST_KEPT_VARIANCE * deviations.var()
+    return bool(averages_out and alike < _MOST_LIKENESS * np.vdot(cells, cells))
