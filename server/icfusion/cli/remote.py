@@ -9,6 +9,8 @@ from icfusion.errors import BackendError, InputError
 from icfusion.results import Result
 from icfusion.serving.settings import api_key
 
+_Frame = Path | bytes | None
+
 
 class Remote:
     def __init__(self, url: str) -> None:
@@ -19,9 +21,7 @@ class Remote:
     def model(self) -> Any:
         return self._request("GET", "model").json()
 
-    def detect(
-        self, rgb: Path | bytes | None, ir: Path | bytes | None, **options: object
-    ) -> Result:
+    def detect(self, rgb: _Frame, ir: _Frame, **options: object) -> Result:
         files = {
             field: frame.read_bytes() if isinstance(frame, Path) else frame
             for field, frame in (("rgb", rgb), ("ir", ir))

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from icfusion.errors import InputError
-from icfusion.frames.geometry import Region
+from icfusion.frames.geometry import Matrix, Region, onto
 from icfusion.frames.pixels import Pixels
 from icfusion.frames.units import Unit, scale_of
 
@@ -36,12 +37,26 @@ class Temperatures:
             is_telemetry = (values != repaired).mean(axis=1, keepdims=True) > 0.5
             self._values = np.where(is_telemetry, repaired, values)
 
+    @property
+    def grid(self) -> tuple[Matrix, tuple[int, int]]:
+        """The map from the thermal frame's pixels to the grid of values, and the grid's shape."""
+        height, width = self._values.shape
+        return np.linalg.inv(onto((*self._start, *self._start + self._pixel))), (height, width)
+
     def peak(self, box: Sequence[float]) -> Peak:
-        """A lone hot pixel may be a fault or a small fire, so it counts and gets a warning."""
         scaled = ((np.reshape(box, (2, 2)) - self._start) / self._pixel).round().astype(int)
         x1, y1 = np.minimum(scaled[0], np.array(self._values.shape[::-1]) - 1)
         inside = np.s_[y1 : max(scaled[1, 1], y1 + 1), x1 : max(scaled[1, 0], x1 + 1)]
-        values, sound = self._values[inside], self._repaired[inside].max()
+        return self._peak(self._values[inside], self._repaired[inside].max(), x1, y1)
+
+    def peak_among(self, chosen: NDArray[np.bool_], x1: int, y1: int) -> Peak:
+        """`chosen` covers a part of the grid, from column `x1` and row `y1`."""
+        part = np.s_[y1 : y1 + chosen.shape[0], x1 : x1 + chosen.shape[1]]
+        sound = self._repaired[part][chosen].max()
+        return self._peak(np.where(chosen, self._values[part], sound), sound, x1, y1)
+
+    def _peak(self, values: Pixels, sound: float, x1: int, y1: int) -> Peak:
+        """A lone hot pixel may be a fault or a small fire, so it counts and gets a warning."""
         if values.max() <= sound:
             return Peak(self._celsius(sound))
         working = np.where(values == _STUCK, sound, values)

@@ -10,6 +10,7 @@ from icfusion.frames.alignment import Placement
 from icfusion.frames.drift import DriftCheck, confidence
 from icfusion.frames.temperature import Temperatures
 from icfusion.runtime.engine import Outputs
+from icfusion.serving.objects import objects_in
 from icfusion.serving.views import Layout
 
 
@@ -18,15 +19,6 @@ class Merged(NamedTuple):
     """(n, COLUMNS), best first"""
     drift_check: DriftCheck | None
     warnings: tuple[str, ...]
-
-
-class Objects(NamedTuple):
-    """Best first."""
-
-    classes: NDArray[np.intp]
-    scores: NDArray[np.float64]
-    boxes: NDArray[np.float32]
-    """(n, 4), as fractions of the view"""
 
 
 def merge(outputs: list[Outputs], layout: Layout, least_score: float, usual: float) -> Merged:
@@ -45,7 +37,7 @@ def merge(outputs: list[Outputs], layout: Layout, least_score: float, usual: flo
         warning = f"ir lay ({x:.0f}, {y:.0f}) px off rgb and was moved. If this goes on, calibrate"
         warnings = (warning,)
 
-    objects = _objects(outputs[-1 if drift else 0], least_score)
+    objects = objects_in(outputs[-1 if drift else 0], least_score)
     main = rgb or ir
     assert main is not None
     table = np.full((len(objects.scores), COLUMNS), np.nan)
@@ -54,14 +46,6 @@ def merge(outputs: list[Outputs], layout: Layout, least_score: float, usual: flo
     if ir and layout.statuses["ir"] == "ok":
         warnings += _add_thermal(table, objects.boxes, ir, layout.temperatures)
     return Merged(table, check, warnings)
-
-
-def _objects(outputs: Outputs, least_score: float) -> Objects:
-    """Each query gives its best class only."""
-    best = outputs.scores.max(axis=1).astype(np.float64).round(6)
-    order = np.argsort(-best, kind="stable")[: np.count_nonzero(best >= least_score)]
-    classes = outputs.scores[order].argmax(axis=1)
-    return Objects(classes, best[order], outputs.boxes[order].clip(0, 1))
 
 
 def _add_thermal(
