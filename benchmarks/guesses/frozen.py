@@ -1,4 +1,4 @@
-"""Noticing a frozen sensor: python -m benchmarks.guesses.frozen healthy|frozen"""
+"""Noticing a frozen sensor: python -m benchmarks.guesses.frozen still|people|frozen"""
 
 import statistics
 import sys
@@ -47,12 +47,15 @@ def lit(rgbs, light):
     return [light(rgb, n / RATE).clip(0, 255).astype(np.uint8) for n, rgb in enumerate(rgbs)]
 
 
-def healthy_clips(rng):
+def still_scenes(rng):
     """Each one's kind, RGB frames and thermal frames, before the codec."""
     for pair, name in zip(islice(labelled(), 0, None, 4), cycle(LIGHTS)):
         rgb, ir = (cv2.resize(frame, (640, 480)) for frame in (pair.rgb, pair.ir))
         irs = [with_noise(ir, rng) for _ in range(_STILL_FRAMES)]
         yield f"still scene, {name} in RGB", lit([rgb] * _STILL_FRAMES, LIGHTS[name]), irs
+
+
+def people(_):
     for name in CLIPS:
         rgbs, irs, _ = map(list, zip(*clip(name, 30 // RATE), strict=True))
         yield "people walking", rgbs, irs
@@ -62,9 +65,9 @@ def healthy_clips(rng):
             yield "people stop, and a light moves on", lit(rgb, light), ir
 
 
-def measure_healthy():
+def measure_healthy(clips):
     rng, rows = np.random.default_rng(0), defaultdict(list)
-    for kind, rgbs, irs in healthy_clips(rng):
+    for kind, rgbs, irs in clips(rng):
         codec = CODECS[rng.integers(len(CODECS))]
         irs = streamed(irs, codec, 5 if "stop" in kind else 1)
         rows[kind].append(list(states(streamed(rgbs, codec), irs)))
@@ -109,4 +112,7 @@ def measure_frozen():
 
 
 if __name__ == "__main__":
-    {"healthy": measure_healthy, "frozen": measure_frozen}[sys.argv[1]]()
+    if sys.argv[1] == "frozen":
+        measure_frozen()
+    else:
+        measure_healthy({"still": still_scenes, "people": people}[sys.argv[1]])

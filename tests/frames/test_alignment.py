@@ -4,10 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.guesses.clutter import behind, branches, railing
 from icfusion import Detector
+from icfusion.cameras.drift import Drift
 from icfusion.cameras.file import read_cameras_file
 from icfusion.errors import ConfigError, InputError, UnknownCameraError
-from icfusion.frames import Profile, prepare
+from icfusion.frames import Profile, open_frame, prepare
+from icfusion.frames.drift import DriftCheck, Suspicion, find_drift
 from icfusion.frames.geometry import map_points
 from tests.frames.test_decode import DEEP, RGB, SPEC
 from tests.support import assert_finds_the_sample, iou
@@ -123,22 +126,61 @@ def test_a_mistake_in_the_cameras_file_is_named(detector, tmp_path, line, messag
 
 
 @given(st.integers(-26, 26), st.integers(-26, 26), st.booleans())
-def test_drift_is_taken_out_and_both_boxes_stay_true(x, y, black_hot):
-    moved = np.roll(~DEEP if black_hot else DEEP, (y, x), axis=(0, 1))
-    pair = prepare(RGB, moved, SPEC.model_copy(update={"realign": True}))
-    middle = pair.alignment.ir.boxes(np.full((1, 4), 0.5))[0, :2] - (320, 240)
-    if np.hypot(x, y) >= 8:
-        assert middle == pytest.approx((x, y), abs=2) and "was moved" in pair.warnings[0]
-    elif np.hypot(x, y) <= 3:
-        assert middle == pytest.approx((0, 0)) and not pair.warnings
+def test_the_outlines_give_the_drift(x, y, black_hot):
+    pair = prepare(RGB, np.roll(~DEEP if black_hot else DEEP, (y, x), axis=(0, 1)), SPEC)
+    suspicion = find_drift(pair.rgb, pair.ir)
+    if np.hypot(x, y) <= 3:
+        assert suspicion is None
+    elif np.hypot(x, y) >= 8:
+        assert np.multiply(suspicion.offset, (640, 480)) == pytest.approx((x, y), abs=2)
 
 
-def test_drift_stays_where_the_model_or_the_profile_says_so_or_the_scenes_differ():
-    realigning, moved = SPEC.model_copy(update={"realign": True}), np.roll(DEEP, 10, axis=1)
-    noise = np.random.default_rng(0).integers(256, size=DEEP.shape, dtype=np.uint8)
-    assert not prepare(RGB, moved, SPEC).warnings
-    assert not prepare(RGB, moved, realigning, Profile(realign=False)).warnings
-    assert not prepare(RGB, noise, realigning).warnings
+def test_drift_is_taken_out_and_both_boxes_stay_true(detector):
+    moved = np.roll(DEEP, 16, axis=1)
+    result = detector.detect(RGB, moved)
+    assert_finds_the_sample(result.detections)
+    for hit in result.detections:
+        assert np.subtract(hit.ir_box, hit.box) == pytest.approx((16, 0, 16, 0), abs=2)
+    assert "was moved" in result.warnings[0]
+    fixed = Detector(detector.model, cameras={"gate": Profile(realign=False)})
+    assert not fixed.detect(RGB, moved, camera="gate").warnings
+    assert not detector.detect(RGB, DEEP[::-1]).warnings
+
+
+@pytest.mark.parametrize("near", [railing, branches])
+def test_parallax_is_no_drift(road_val, near):
+    rng, suspected = np.random.default_rng(0), []
+    for example in road_val.examples:
+        rgb, ir = (open_frame(file, "frame").pixels() for file in (example.rgb, example.ir))
+        mask = near(rng)
+        pair = prepare(behind(mask, rgb, 0, 30), behind(mask, ir, 18, 90), SPEC)
+        suspected.append(find_drift(pair.rgb, pair.ir) is not None)
+    assert np.mean(suspected) <= 0.1
+
+
+def test_the_network_can_overrule_the_outlines():
+    suspicion = Suspicion((0.02, 0.0), -0.15)
+    assert DriftCheck(suspicion, -0.1).offset and not DriftCheck(suspicion, -0.2).offset
+
+
+def test_a_camera_is_checked_now_and_then_and_no_single_check_sways_it():
+    drift, shifted = Drift(), DriftCheck(Suspicion((0.02, 0.0), -0.15), 0.1)
+    checked, held = [], []
+    for number in range(200):
+        if drift.is_check_due(number / 5):
+            is_stray = len(checked) in (5, 19)
+            drift.learn(shifted if (number >= 100) != is_stray else DriftCheck(None))
+            checked.append(number)
+        held.append(drift.offset)
+    assert set(held[:100]) == {None} and set(held[115:]) == {(0.02, 0.0)}
+    assert len(checked) < 30
+
+
+def test_a_camera_drops_an_offset_that_costs_confidence_each_time():
+    drift = Drift()
+    for _ in range(4):
+        drift.learn(DriftCheck(Suspicion((0.02, 0.0), -0.15), -0.1))
+    assert drift.offset is None
 
 
 @pytest.mark.parametrize("offset", [4, 10, 24])

@@ -37,7 +37,7 @@ augment = { other_camera = 0.3 }
 [[stages]]
 epochs = 16
 augment = { mosaic = 0, scales = [0.9, 1.1], without_rgb = 0.1 }
-"""  # noqa: E501
+"""
 
 
 @pytest.fixture(scope="module")
