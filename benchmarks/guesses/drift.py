@@ -1,16 +1,20 @@
-"""Correcting drift: python -m benchmarks.guesses.drift [STEP]"""
+"""Correcting drift: python -m benchmarks.guesses.drift [STEP | map]"""
 
+import sys
 from collections import Counter, defaultdict
 from itertools import cycle
 
 import cv2
 import numpy as np
 
-from benchmarks.common import print_table
+from benchmarks.common import ROAD_VAL, print_table
 from benchmarks.guesses.clutter import behind, branches, darkened, in_turn, railing
 from benchmarks.guesses.data import detector, found, labelled, pairs, share, step
-from icfusion.frames import Profile, prepare
+from icfusion.frames import Profile, open_frame, prepare
 from icfusion.frames.drift import find_drift
+from icfusion_model.data.reader import FOR_SCORING, Reader
+from icfusion_model.evaluation import find_all
+from icfusion_model.metrics import score
 
 _DIRECTIONS = ((1, 0), (0, 1), (-1, 0), (0, -1))
 _PARALLAX = (10, 18, -18, 24)
@@ -48,7 +52,24 @@ def is_suspected(rgb, ir):
     return find_drift(pair.rgb, pair.ir) is not None
 
 
+def print_scores():
+    val = Reader().read(ROAD_VAL, FOR_SCORING)
+
+    def map50(pixels):
+        directions = cycle(_DIRECTIONS)
+
+        def detect(rgb, ir):
+            moved = drifted(open_frame(ir, "ir").pixels(), pixels, next(directions))
+            return detector().detect(rgb, moved, threshold=0)
+
+        return score(val, find_all(detect, val)).summary()["mAP50"]
+
+    print_table(["drift, px", "mAP50"], [[pixels, map50(pixels)] for pixels in (0, 8, 16)])
+
+
 def main():
+    if sys.argv[1:] == ["map"]:
+        return print_scores()
     rng, counts = np.random.default_rng(0), defaultdict(Counter)
     for (pair, clutter), direction in zip(in_turn(labelled()), cycle(_DIRECTIONS)):
         for name, frames in cases(pair, direction, rng).items():

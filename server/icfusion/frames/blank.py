@@ -12,7 +12,6 @@ _GRID = (40, 24)
 _CLOSE_LOOK_WIDTH = 160
 _CELLS = (24, 16)
 _PLAIN_SCENE = 1.35
-"""How much more far pixels must differ than near ones, for a glance to be enough."""
 _SIDE_MARGIN = 0.1  # for a scale of temperatures
 _OBJECT_IN_SPREADS = 7
 _TALLER_THAN_TEXT = np.ones((7, 2), np.uint8)
@@ -25,33 +24,39 @@ _MOST_KEPT_VARIANCE = 0.45
 
 def shows_nothing(values: Pixels) -> bool:
     """Of one channel, or of colours. Even a plain wall is warmer or brighter on one side."""
-    margin = int(OVERLAY_MARGIN * len(values))
-    middle = values[margin : len(values) - margin]
-    grid = cv2.resize(middle, _GRID, interpolation=cv2.INTER_NEAREST)
-    near = cv2.norm(grid[:12, :20], grid[1:13, 1:21], cv2.NORM_L1)
-    near += cv2.norm(grid[12:, 20:], grid[11:-1, 19:-1], cv2.NORM_L1)
-    far = 2 * cv2.norm(grid[:12, :20], grid[12:, 20:], cv2.NORM_L1)
+    height, width = values.shape[:2]
+    top, side = int(OVERLAY_MARGIN * height), int(_SIDE_MARGIN * width)
+    is_picture = values.dtype == np.uint8
+    if is_picture:
+        values = values[top : height - top, side : width - side]
     rounding = 0 if values.dtype == np.float32 else 1
-    if far > _PLAIN_SCENE * near + rounding * grid.size / 2:
+    grid = cv2.resize(values, _GRID, interpolation=cv2.INTER_NEAREST)
+    if is_picture and cv2.mean(grid)[0] < _DARK:
+        return bool(grid.max() - grid.min() <= rounding and np.ptp(values) <= 2 * rounding)
+    if _is_plainly_a_scene(grid, rounding):
         return False
-    if values.dtype == np.uint8:
-        side = int(_SIDE_MARGIN * values.shape[1])
-        values = middle[:, side : values.shape[1] - side]
-    step = max(1, round(middle.shape[1] / _CLOSE_LOOK_WIDTH))
+
+    step = max(1, round(width / _CLOSE_LOOK_WIDTH))
     small = np.ascontiguousarray(values[::step, ::step])
     small = small if small.ndim == 2 else cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
-    level = np.float32(np.median(small))
-    if small.dtype == np.uint8 and level < _DARK:
-        return bool(np.ptp(small) <= 2 * rounding)
-    deviations = small - level
+    deviations = small - np.float32(np.median(small))
     spread = 1.5 * float(np.median(np.abs(deviations)))
     limit = _OBJECT_IN_SPREADS * spread + 2 * rounding
-    if small.dtype == np.uint8:
+    if is_picture:
         deviations[_writing(deviations, max(limit, _INK))] = 0
     # The median leaves out dead pixels.
     if (np.abs(cv2.medianBlur(deviations, 3)[1:-1, 1:-1]) > limit).any():
         return False
     return spread == 0 or _is_noise(np.where(np.abs(deviations) > limit, 0, deviations))
+
+
+def _is_plainly_a_scene(grid: Pixels, rounding: int) -> bool:
+    """In a scene, far pixels differ more than near ones. This settles nearly every frame."""
+    rows, columns = len(grid) // 2, grid.shape[1] // 2
+    first, last = grid[:rows, :columns], grid[rows:, columns:]
+    near = cv2.norm(first, grid[1 : rows + 1, 1 : columns + 1], cv2.NORM_L1)
+    near += cv2.norm(last, grid[rows - 1 : -1, columns - 1 : -1], cv2.NORM_L1)
+    return 2 * cv2.norm(first, last, cv2.NORM_L1) > _PLAIN_SCENE * near + rounding * grid.size / 2
 
 
 def _writing(deviations: Pixels, limit: float) -> Pixels:

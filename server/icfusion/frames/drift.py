@@ -90,8 +90,12 @@ def _rest_is_aligned(colour: Pixels, thermal: Pixels, offset: Offset) -> bool:
     explained = cv2.dilate((agreement > _MATCHED).view(np.uint8), np.ones((3, 3), np.uint8))
     colour = colour * (1 - explained)[..., None]
     thermal = thermal * (1 - without_drift(explained, (-offset[0], -offset[1])))[..., None]
-    together = float(np.vdot(colour[_INNER], thermal[_INNER]))
-    return together > _MOST_ALIGNED_REST * cv2.norm(colour) * cv2.norm(thermal)
+    half_way = without_drift(thermal, (offset[0] / 2, offset[1] / 2))
+    at_zero, on_the_way = (float(np.vdot(colour[_INNER], t[_INNER])) for t in (thermal, half_way))
+    # Soft outlines that fit at the offset still agree a little at zero, and more on the way.
+    return at_zero - max(0, on_the_way) / 2 > _MOST_ALIGNED_REST * cv2.norm(colour) * cv2.norm(
+        thermal
+    )
 
 
 def confidence(scores: Pixels, threshold: float) -> float:
