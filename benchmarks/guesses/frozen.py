@@ -1,4 +1,4 @@
-"""Noticing a frozen sensor: python -m benchmarks.guesses.frozen healthy|frozen"""
+"""Noticing a frozen sensor: python -m benchmarks.guesses.frozen still|people|frozen"""
 
 import statistics
 import sys
@@ -33,36 +33,44 @@ def states(rgbs, irs):
             yield False
 
 
-def streamed(frames, codec):
-    """As an IP camera sends them: under its clock, with a keyframe every 2 s."""
-    clocked = (with_clock(frame, number // RATE) for number, frame in enumerate(frames))
-    return through_codec(clocked, *codec, keyframes_every=2 * RATE)
+def streamed(frames, codec, repeats=1):
+    """As an IP camera sends them: under its clock, with a keyframe every 2 s.
+
+    With `repeats`, the encoder runs so many times faster than pairs are taken.
+    """
+    clocked = [with_clock(frame, number // RATE) for number, frame in enumerate(frames)]
+    repeated = (frame for frame in clocked for _ in range(repeats))
+    return through_codec(repeated, *codec, keyframes_every=2 * RATE * repeats)[::repeats]
 
 
 def lit(rgbs, light):
     return [light(rgb, n / RATE).clip(0, 255).astype(np.uint8) for n, rgb in enumerate(rgbs)]
 
 
-def healthy_clips(rng):
+def still_scenes(rng):
     """Each one's kind, RGB frames and thermal frames, before the codec."""
     for pair, name in zip(islice(labelled(), 0, None, 4), cycle(LIGHTS)):
         rgb, ir = (cv2.resize(frame, (640, 480)) for frame in (pair.rgb, pair.ir))
         irs = [with_noise(ir, rng) for _ in range(_STILL_FRAMES)]
         yield f"still scene, {name} in RGB", lit([rgb] * _STILL_FRAMES, LIGHTS[name]), irs
+
+
+def people(_):
     for name in CLIPS:
         rgbs, irs, _ = map(list, zip(*clip(name, 30 // RATE), strict=True))
         yield "people walking", rgbs, irs
         yield "people walking in the dark", [rgb // 30 for rgb in rgbs], irs
-        for stop, light in zip((8, 14, 20), LIGHTS.values(), strict=False):
+        for stop, light in zip(range(6, 24, 3), LIGHTS.values(), strict=True):
             rgb, ir = (each[:stop] + [each[stop]] * _FROZEN_FRAMES for each in (rgbs, irs))
             yield "people stop, and a light moves on", lit(rgb, light), ir
 
 
-def measure_healthy():
+def measure_healthy(clips):
     rng, rows = np.random.default_rng(0), defaultdict(list)
-    for kind, rgbs, irs in healthy_clips(rng):
+    for kind, rgbs, irs in clips(rng):
         codec = CODECS[rng.integers(len(CODECS))]
-        rows[kind].append(list(states(streamed(rgbs, codec), streamed(irs, codec))))
+        irs = streamed(irs, codec, 5 if "stop" in kind else 1)
+        rows[kind].append(list(states(streamed(rgbs, codec), irs)))
     print_table(
         ["healthy", "clips that lost a sensor", "pairs"],
         [
@@ -88,7 +96,7 @@ def frozen_clips():
             yield "16 bits", rgb, list(map(narrow_band, ir)), 5
             yield "8 bits, under a running clock", rgb, clocked, 5
             yield "the same, from its first frame", rgb[4:], clocked[4:], 1
-            yield "behind an H.264 or H.265 encoder", rgb, streamed(ir, next(codecs)), 5
+            yield "behind an H.264 or H.265 encoder", rgb, streamed(ir, next(codecs), 5), 5
 
 
 def measure_frozen():
@@ -104,4 +112,7 @@ def measure_frozen():
 
 
 if __name__ == "__main__":
-    {"healthy": measure_healthy, "frozen": measure_frozen}[sys.argv[1]]()
+    if sys.argv[1] == "frozen":
+        measure_frozen()
+    else:
+        measure_healthy({"still": still_scenes, "people": people}[sys.argv[1]])
