@@ -1,4 +1,6 @@
-"""The paper network on a GPU, with whichever back ends are here, against PyTorch eager FP32."""
+"""On a GPU, with whichever back ends are here: the paper network against PyTorch eager FP32, and
+both models through HTTP. That part needs wrk.
+"""
 
 from functools import partial
 from importlib.util import find_spec
@@ -7,12 +9,23 @@ import numpy as np
 import torch
 
 from benchmarks.common import exported, interleaved, made, paper_checkpoint, print_table
-from benchmarks.request_path import jpeg_pair
+from benchmarks.wrk import from_cameras, jpeg_pairs, wrk
 from icfusion.errors import BackendError
 from icfusion.runtime.loading import load_model
-from icfusion.timing import measure
 from icfusion_model.serving import Served
 from icfusion_model.torch_engine import load_torch_model
+from tests.support import serving
+
+
+def through_http(backend, paper):
+    rows, requests = [], from_cameras(jpeg_pairs(8), cameras=64)
+    for name, model in (("starter", []), ("paper", ["--model", paper])):
+        flags = "--backend", backend, "--max-queue", 256
+        with serving(*model, *flags) as server:
+            lone = wrk(server.url, requests, seconds=3, clients=1)
+            full = wrk(server.url, requests, seconds=10, clients=128, threads=2)
+        rows.append([name, lone.median_ms, round(full.pairs_per_s), full.median_ms])
+    print_table([f"{backend}, through HTTP", "ms alone", "pairs/s", "ms under that load"], rows)
 
 
 def main():
@@ -65,19 +78,9 @@ def main():
             rows,
         )
 
-    if models and find_spec("fastapi"):
-        from icfusion_client import Client
-        from tests.support import serving
-
+    if models:
         fastest = min(models, key=times.get)
-        with serving(
-            "--model", files[fastest], "--backend", fastest, "--precision", "fp16"
-        ) as server:
-            print(
-                fastest,
-                "through HTTP:",
-                measure(partial(Client(server.url).detect, *jpeg_pair()), 10, 32),
-            )
+        through_http(fastest, files[fastest])
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ import psutil
 import uvloop
 
 from benchmarks.common import print_table
-from benchmarks.request_path import jpeg_pair
+from benchmarks.wrk import as_bytes, from_cameras, jpeg_pairs
 from icfusion.sample import sample_pair
 from tests.support import encoded, serving
 
@@ -23,17 +23,11 @@ SECONDS = 15
 SOAK = 20_000
 
 
-def as_bytes(request):
-    lines = [f"{name}: {value}\r\n" for name, value in request.headers.items()]
-    return f"POST /detect HTTP/1.1\r\n{''.join(lines)}\r\n".encode() + request.read()
-
-
 class Sender:
     """As lean as a client can be, since it shares the server's cores."""
 
     def __init__(self, url):
-        files = dict(zip(("rgb", "ir"), jpeg_pair(), strict=True))
-        self.request = as_bytes(httpx.Request("POST", url, files=files))
+        self.request = as_bytes(from_cameras(jpeg_pairs(1), cameras=1)[0])
         self.port, self.idle, self.answers = httpx.URL(url).port, [], []
 
     async def post(self):

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from contextlib import contextmanager
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -51,9 +52,9 @@ def receiver(port=0):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["Content-Length"]))
-            server.tries += 1
             server.answering.wait()
             if (status := server.status) == 204:
+                server.arrivals.append(time.monotonic())
                 server.taken.append(json.loads(body))
                 server.requests.append((body, dict(self.headers)))
             self.send_response(status)
@@ -63,7 +64,7 @@ def receiver(port=0):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
-        server.status, server.tries, server.taken, server.requests = 204, 0, [], []
+        server.status, server.taken, server.requests, server.arrivals = 204, [], [], []
         server.url = f"http://127.0.0.1:{server.server_port}/hook/t0ken"
         server.answering = threading.Event()
         server.answering.set()

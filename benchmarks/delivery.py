@@ -1,0 +1,100 @@
+"""Searching a large history, and a crossing's time to its webhook.
+
+python -m benchmarks.delivery [search] [webhook]
+"""
+
+import sys
+import tempfile
+import time
+from contextlib import closing
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import interleaved, print_table
+from icfusion.alarms import Alarm
+from icfusion.events.database import Entry, Writer
+from icfusion_client import Client
+from tests.alarms.site import receiver, site
+from tests.streams.rig import RtspServer, swaying, write_clip
+from tests.support import HTTP, until
+
+EVENTS = 1_000_000
+RATE, LOOP_S, REACH = 10, 4, 120
+FENCE_X = 190  # pixels. The nearer person's feet sway from 130 to 250
+
+
+def fill(folder):
+    """Thirteen days of 20 cameras with five rules each. The gate sees no car."""
+    rng, now = np.random.default_rng(0), time.time()
+    labels, kinds = ("person", "car", "bicycle"), ("enter", "leave", "cross", "dwell")
+    picks = rng.integers([20, 5, 3, 4], size=(EVENTS, 4)).tolist()
+    with closing(Writer(folder)) as writer:
+        for start in range(0, EVENTS, 50_000):
+            alarms = [
+                Alarm(
+                    id=n + 1, time=datetime.fromtimestamp(now - 1.1 * (EVENTS - n), UTC),
+                    camera=f"c{camera}", zone=f"z{zone}" if zone else "gate", type=kinds[kind],
+                    label=labels[label if zone else 0], track_id=1, score=0.9, box=(1, 2, 3, 4),
+                )
+                for n, (camera, zone, label, kind) in enumerate(picks[start : start + 50_000], start)
+            ]  # fmt: skip
+            writer.add([Entry(alarms, None)], alarms[-1].id, {})
+
+
+def search(folder):
+    (folder / "history").mkdir()
+    fill(folder / "history")
+    week_ago = round(time.time() - 7 * 86_400)
+    queries = [
+        "", "camera=c7", "label=person", "type=enter&type=leave", "zone=gate&label=car",
+        f"label=person&until={week_ago}", f"type=cross&before={EVENTS // 10}",
+        f"camera=c7&zone=z2&since={week_ago}", "limit=1000",
+    ]  # fmt: skip
+    with site(folder, "[history]") as server:
+
+        def ask(query):
+            HTTP.get(f"{server.url}/events?{query}").raise_for_status()
+
+        times = interleaved({query: partial(ask, query) for query in queries}, rounds=5)
+    print_table([f"GET /events, of {EVENTS:,}", "ms"], times.items())
+
+
+def webhook(folder, loops=8):
+    """From when the feet are on the line in the played clip, to when the receiver has the alarm."""
+    rtsp = RtspServer(folder)
+    clips = {
+        sensor: write_clip(folder / f"{sensor}.mp4", swaying(sensor, RATE, LOOP_S, REACH), RATE)
+        for sensor in ("rgb", "ir")
+    }
+    with (
+        receiver() as hook, rtsp.running(),
+        rtsp.playing("rgb", clips["rgb"]), rtsp.playing("ir", clips["ir"]),
+    ):  # fmt: skip
+        text = f"""
+            [history]
+            [[webhooks]]
+            url = "{hook.url}"
+            type = "cross"
+            [cameras.yard]
+            rgb_source = "{rtsp.url("rgb")}"
+            ir_source = "{rtsp.url("ir")}"
+            lines.fence = [[{FENCE_X / 640}, 0.8], [{FENCE_X / 640}, 1]]
+        """
+        with site(folder, text) as server:
+            until(lambda: Client(server.url).cameras()[0]["status"] == "live")
+            time.sleep(LOOP_S)
+            hook.arrivals.clear()
+            time.sleep(loops * LOOP_S)
+    # The feet are on the line after a quarter and after three quarters of each loop.
+    delays = [(at - rtsp.epoch - LOOP_S / 4) % (LOOP_S / 2) for at in hook.arrivals]
+    row = [2 * loops, len(delays), np.median(delays), max(delays)]
+    print_table(["crossings at 5 pairs a second", "webhooks", "median s", "most s"], [row])
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ("search", "webhook"):
+        with tempfile.TemporaryDirectory() as folder:
+            {"search": search, "webhook": webhook}[name](Path(folder))
