@@ -9,6 +9,7 @@ import time
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -32,14 +33,14 @@ def fill(folder):
     labels, kinds = ("person", "car", "bicycle"), ("enter", "leave", "cross", "dwell")
     picks = rng.integers([20, 5, 3, 4], size=(EVENTS, 4)).tolist()
     with closing(Writer(folder)) as writer:
-        for start in range(0, EVENTS, 50_000):
+        for batch in batched(enumerate(picks), 50_000, strict=False):
             alarms = [
                 Alarm(
                     id=n + 1, time=datetime.fromtimestamp(now - 1.1 * (EVENTS - n), UTC),
                     camera=f"c{camera}", zone=f"z{zone}" if zone else "gate", type=kinds[kind],
                     label=labels[label if zone else 0], track_id=1, score=0.9, box=(1, 2, 3, 4),
                 )
-                for n, (camera, zone, label, kind) in enumerate(picks[start : start + 50_000], start)
+                for n, (camera, zone, label, kind) in batch
             ]  # fmt: skip
             writer.add([Entry(alarms, None)], alarms[-1].id, {})
 

@@ -168,7 +168,7 @@ def play(make, sequence, rate, first):
 
 
 def cell(make, sequences, rate):
-    """IDF1 in per cent, and the switches in one pass through the sequences, from any first frame."""
+    """IDF1 in per cent, and the switches in one pass through the sequences, over all phases."""
     phases = range(max(1, int(sequences[0].rate / rate)))
     runs = [play(make, each, rate, phase) for each in sequences for phase in phases]
     right, wrong, missed, switches = np.sum(runs, axis=0)

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from icfusion.cameras.alarm import Alarm, Setting
 from icfusion.cameras.outlines import Area, in_widths
+from icfusion.cameras.rule_state import RuleContext, RuleState
 from icfusion.cameras.rules import Heat
 from icfusion.cameras.track import Track
 from icfusion.findings import PEAK_CELSIUS, Findings
@@ -24,10 +24,10 @@ class _Spell:
     told: bool = False
 
 
-class HeatAlarm(Alarm[Heat]):
-    def __init__(self, name: str, rule: Heat, setting: Setting) -> None:
-        super().__init__(name, rule, setting)
-        self._area = Area(in_widths(rule.points, setting.aspect))
+class HeatState(RuleState[Heat]):
+    def __init__(self, name: str, rule: Heat, context: RuleContext) -> None:
+        super().__init__(name, rule, context)
+        self._area = Area(in_widths(rule.points, context.aspect))
         self._spells: dict[Track | None, _Spell] = {}
         """None stands for the area itself."""
 

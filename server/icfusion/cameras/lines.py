@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from icfusion.cameras.alarm import Alarm, Setting, clearance
 from icfusion.cameras.outlines import Outline, in_widths
+from icfusion.cameras.rule_state import RuleContext, RuleState, clearance
 from icfusion.cameras.rules import Line
 from icfusion.cameras.track import Track
 from icfusion.results import LeaveReason, ZoneEvent
@@ -11,14 +11,14 @@ from icfusion.results import LeaveReason, ZoneEvent
 _GONE = 2.0  # the clearance at which a track is done with its last crossing
 
 
-class LineAlarm(Alarm[Line]):
+class LineState(RuleState[Line]):
     """A crossing counts at once. The way back counts only when the track is clear of the line,
     so someone who stands on it crosses once.
     """
 
-    def __init__(self, name: str, rule: Line, setting: Setting) -> None:
-        super().__init__(name, rule, setting)
-        points = in_widths(rule.points, setting.aspect)
+    def __init__(self, name: str, rule: Line, context: RuleContext) -> None:
+        super().__init__(name, rule, context)
+        points = in_widths(rule.points, context.aspect)
         self._line, self._directions = Outline(points), rule.directions
         self.counts: dict[str, int] = dict.fromkeys(sorted(self._directions), 0)
         self._lingering: dict[Track, int] = {}

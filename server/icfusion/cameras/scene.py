@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from icfusion.cameras.alarm import Masks, Setting
 from icfusion.cameras.camera import Camera
-from icfusion.cameras.heat import HeatAlarm
-from icfusion.cameras.lines import LineAlarm
+from icfusion.cameras.heat import HeatState
+from icfusion.cameras.lines import LineState
+from icfusion.cameras.rule_state import Masks, RuleContext
 from icfusion.cameras.schedule import is_a_date
 from icfusion.cameras.sightings import FAINT_SHARE, Sighting
 from icfusion.cameras.track import Track
 from icfusion.cameras.tracks import Tracks
-from icfusion.cameras.zones import ZoneAlarm
+from icfusion.cameras.zones import ZoneState
 from icfusion.findings import BOX, CLASS, SCORE, Findings, Tracking
 from icfusion.frames.geometry import map_boxes, scaling
 from icfusion.results import LeaveReason, ZoneEvent
@@ -38,8 +38,8 @@ class Scene:
         seen, masked = self._sightings(findings)
         sighted, lost = self._tracks.update(time, seen)
         events = self._end(lost, "lost") if lost else []
-        for alarm in self._lines + self._zones:
-            events += alarm.follow(time, sighted)
+        for rule in self._lines + self._zones:
+            events += rule.follow(time, sighted)
         for heat in self._heat:
             events += heat.follow(time, sighted, findings)
 
@@ -62,18 +62,18 @@ class Scene:
         return events + [event for heat in self._heat for event in heat.end([None], reason)]
 
     def _end(self, tracks: Sequence[Track], reason: LeaveReason) -> list[ZoneEvent]:
-        alarms = self._lines + self._zones + self._heat
-        return [event for alarm in alarms for event in alarm.end(tracks, reason)]
+        rules = self._lines + self._zones + self._heat
+        return [event for rule in rules for event in rule.end(tracks, reason)]
 
     def _lay_out(self, aspect: float) -> None:
         """Tracks and rules measure in widths of the frame, so they need its shape."""
         camera, self._aspect = self._camera, aspect
         self._tracks = Tracks(camera.fps, floor=_OFF_THE_EDGE * aspect)
         self._masks = Masks(list(camera.masks.values()), aspect)
-        setting = Setting(aspect, self._masks, camera.time_zone)
-        self._zones = [ZoneAlarm(name, rule, setting) for name, rule in camera.zones.items()]
-        self._lines = [LineAlarm(name, rule, setting) for name, rule in camera.lines.items()]
-        self._heat = [HeatAlarm(name, rule, setting) for name, rule in camera.heat.items()]
+        context = RuleContext(aspect, self._masks, camera.time_zone)
+        self._zones = [ZoneState(name, rule, context) for name, rule in camera.zones.items()]
+        self._lines = [LineState(name, rule, context) for name, rule in camera.lines.items()]
+        self._heat = [HeatState(name, rule, context) for name, rule in camera.heat.items()]
 
     def _sightings(self, findings: Findings) -> tuple[list[Sighting], list[int]]:
         """With them, the rows that a mask hides."""

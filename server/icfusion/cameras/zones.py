@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from icfusion.cameras.alarm import Alarm, Setting, clearance
 from icfusion.cameras.outlines import Area, in_widths
+from icfusion.cameras.rule_state import RuleContext, RuleState, clearance
 from icfusion.cameras.rules import Zone
 from icfusion.cameras.track import Track
 from icfusion.results import LeaveReason, ZoneEvent
@@ -23,10 +23,10 @@ class _Stay:
     dwelt: bool = False
 
 
-class ZoneAlarm(Alarm[Zone]):
-    def __init__(self, name: str, rule: Zone, setting: Setting) -> None:
-        super().__init__(name, rule, setting)
-        self._area = Area(in_widths(rule.points, setting.aspect))
+class ZoneState(RuleState[Zone]):
+    def __init__(self, name: str, rule: Zone, context: RuleContext) -> None:
+        super().__init__(name, rule, context)
+        self._area = Area(in_widths(rule.points, context.aspect))
         self.stays: dict[Track, _Stay] = {}
 
     def follow(self, time: float, sighted: Iterable[Track]) -> list[ZoneEvent]:

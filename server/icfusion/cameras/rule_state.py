@@ -25,7 +25,7 @@ class Masks:
         return False
 
 
-class Setting(NamedTuple):
+class RuleContext(NamedTuple):
     """What a rule needs to know of its camera."""
 
     aspect: float
@@ -34,14 +34,14 @@ class Setting(NamedTuple):
     time_zone: str | None
 
 
-class Alarm[R: Rule]:
-    """A rule at work."""
+class RuleState[R: Rule]:
+    """What a rule remembers of its camera: at least, when it last raised an alarm."""
 
-    def __init__(self, name: str, rule: R, setting: Setting) -> None:
-        self.name, self.rule, self._setting = name, rule, setting
+    def __init__(self, name: str, rule: R, context: RuleContext) -> None:
+        self.name, self.rule, self._context = name, rule, context
         self._schedule = None
-        if rule.schedule and setting.time_zone:
-            self._schedule = Schedule(rule.schedule, setting.time_zone)
+        if rule.schedule and context.time_zone:
+            self._schedule = Schedule(rule.schedule, context.time_zone)
         self._raised_at = -math.inf
 
     def concerns(self, track: Track) -> bool:
@@ -50,7 +50,7 @@ class Alarm[R: Rule]:
             (rule.classes is None or track.label in rule.classes)
             and track.best_score >= rule.min_score
             and rule.min_size[0] <= min(track.width, 1) <= rule.max_size[0]
-            and rule.min_size[1] <= min(track.height / self._setting.aspect, 1) <= rule.max_size[1]
+            and rule.min_size[1] <= min(track.height / self._context.aspect, 1) <= rule.max_size[1]
         )
 
     def try_to_raise(self, time: float) -> bool:
@@ -65,7 +65,7 @@ class Alarm[R: Rule]:
     def crossings(self, outline: Outline, track: Track) -> Iterator[int]:
         """The ways in which the track's last steps crossed the outline, outside the masks."""
         for point, way in outline.crossings(track.path):
-            if not self._setting.masks.hide(point, track.label):
+            if not self._context.masks.hide(point, track.label):
                 yield way
 
     def event(self, kind: str, track: Track | None, **details: Any) -> ZoneEvent:
