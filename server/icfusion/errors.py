@@ -45,6 +45,18 @@ class ConfigError(IcfusionError):
     """A setting, a cameras file or a recipe is wrong."""
 
 
+class WrongKeyError(ConfigError):
+    """A key of a file has a wrong value. Whoever has the file's text can add the line."""
+
+    def __init__(self, keys: tuple[str | int, ...], cause: str) -> None:
+        super().__init__(keys, cause)
+        self.keys = keys
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{'.'.join(map(str, self.keys))}: {self.cause}"
+
+
 class CalibrationError(IcfusionError):
     """The frames or points do not settle the alignment."""
 

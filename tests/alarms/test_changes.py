@@ -14,6 +14,7 @@ from icfusion.errors import ConfigError
 from icfusion_client import Client
 from tests.alarms.site import RULES, site, walk_into_the_gate
 from tests.server.test_detect import assert_problem
+from tests.streams.rig import swaying, write_clip
 from tests.support import HTTP, free_port, metric, until
 
 SQUARE = [[0, 0], [1, 0], [1, 1], [0, 1]]
@@ -55,6 +56,27 @@ def test_an_edit_changes_only_its_camera_and_a_broken_file_changes_nothing(runni
     assert leave.track_id == entered.track_id and leave.reason in ("changed", "offline")
     until(lambda: cameras(running)["yard"]["lines"]["fence"][0][0] == 0.24)
     assert running.http.get("/cameras").json()["reload_error"] is None
+
+
+@pytest.mark.parametrize(
+    ("more", "fault"),
+    [
+        (f"zones.z = {{ points = {SQUARE}, classes = ['dog'] }}", "door.zones.z.classes: 'dog'"),
+        ("rgb_source = 'absent.mp4'", "door.rgb_source: expected"),
+        (
+            "[[webhooks]]\nurl = 'https://127.0.0.1'\nca_file = 'absent'",
+            "webhooks.0.ca_file: No such file",
+        ),
+    ],
+)
+def test_a_fault_that_shows_only_in_use_is_told_with_its_line_too(running, more, fault):
+    running.file.write_text(TEXT + more)
+    error = until(
+        lambda: (
+            fault in (told := running.http.get("/cameras").json()["reload_error"] or "") and told
+        )
+    )
+    assert error.endswith(f"(at line {len((TEXT + more).splitlines())})")
 
 
 def test_the_api_adds_changes_and_removes_and_keeps_comments_and_passwords(running):
@@ -100,17 +122,18 @@ def test_editing_needs_a_key(server):
     assert metric(server, "icfusion_cameras_file_ok") == 1
 
 
-def test_where_the_operator_allows_it_a_new_source_plays(tmp_path):
-    from tests.streams.rig import swaying, write_clip
-
+def test_a_new_source_plays_where_that_is_allowed_and_its_last_pair_is_evidence(tmp_path):
     write_clip(tmp_path / "ir.mp4", swaying("ir", 5, seconds=2), 5)
-    with site(tmp_path, "", "--allow-source-edits", ICFUSION_API_KEY="key") as server:
-        HTTP.patch(
-            f"{server.url}/settings/cameras/new",
-            json={"ir_source": "ir.mp4"},
-            headers={"Authorization": "Bearer key"},
-        ).raise_for_status()
-        assert next(Client(server.url, api_key="key").events("new")).sensors["ir"].status == "ok"
+    with site(tmp_path, "[history]", "--allow-source-edits", ICFUSION_API_KEY="key") as server:
+        client, key = Client(server.url, api_key="key"), {"Authorization": "Bearer key"}
+        at, zones = f"{server.url}/settings/cameras/new", {"all": {"points": SQUARE}}
+        zones["all"]["count_still"] = True
+        HTTP.patch(at, json={"ir_source": "ir.mp4", "zones": zones}, headers=key).raise_for_status()
+        assert next(client.events("new")).sensors["ir"].status == "ok"
+        until(lambda: list(client.history(type="enter")))
+        HTTP.delete(at, headers=key).raise_for_status()
+        leave = until(lambda: next((a for a in client.history() if a.reason == "changed"), None))
+        assert client.picture(leave).startswith(b"\xff\xd8")
 
 
 LAYOUTS = [

@@ -11,12 +11,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from icfusion.alarms import Alarm, Evidence, Search
-from icfusion.cameras.file import HistorySettings
+from icfusion.alarms import Alarm, Evidence, HealthEvent, Search
+from icfusion.cameras.file import CamerasFile, HistorySettings
 from icfusion.errors import BusyError
 from icfusion.events import database
 from icfusion.events.database import Entry, Writer
 from icfusion.events.history import History
+from icfusion.events.outlets import Outlets
 
 PICTURE = Evidence(bytes(100_000), None, None, None)
 
@@ -109,6 +110,22 @@ def test_a_newer_format_is_named_and_left_alone(tmp_path):
 
     with_history(tmp_path, steps)
     assert (tmp_path / database.FILE_NAME).read_bytes() == before
+
+
+def test_a_stream_that_resumes_gets_new_alarms_though_the_history_is_damaged(tmp_path):
+    (tmp_path / database.FILE_NAME).write_bytes(b"damaged" * 1000)
+
+    async def run():
+        outlets = Outlets(tmp_path, lambda _: None)
+        await outlets.use(outlets.plan(CamerasFile(history={"folder": "."})))
+        outlets.dispatcher.report("yard", [HealthEvent(type="down")], has_pair=False)
+        try:
+            return outlets.report().history.error, await outlets.alarms_after(1)
+        finally:
+            await outlets.close()
+
+    error, [told] = asyncio.run(run())
+    assert (error, told.type) == ("file is not a database", "down")
 
 
 def test_two_servers_do_not_share_a_folder(tmp_path):

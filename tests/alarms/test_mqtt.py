@@ -73,6 +73,18 @@ def test_statuses_are_sent_though_the_most_alarms_wait(publisher, tmp_path):
         until(lambda: len(heard["icfusion/a/zones"]) == MOST_WAITING_ALARMS)
 
 
+def test_a_runner_who_is_through_a_zone_between_two_states_sets_off_its_sensor(publisher, tmp_path):
+    empty = [CameraReport(name="a", zones={"gate": []})]
+    with mosquitto(tmp_path, publisher.port), subscriber(publisher.port) as heard:
+        publisher.start()
+        until(lambda: heard.get("icfusion/status"))
+        publisher.publish_states(empty)
+        publisher.alert([alarm(1, type="enter", zone="gate")], None)
+        publisher.publish_states(empty)
+        publisher.publish_states(empty)
+        until(lambda: heard.get("icfusion/a/occupancy/gate") == [b"0", b"1", b"0"], 10)
+
+
 def test_the_will_of_an_old_connection_does_not_stand(publisher, tmp_path):
     with mosquitto(tmp_path, publisher.port) as broker, ExitStack() as stack:
         heard = stack.enter_context(subscriber(publisher.port))

@@ -29,6 +29,14 @@ def test_a_sensor_fails_once_and_recovers_once(camera, letter, condition):
     assert told(camera, "o" * 5 + letter * 40 + "o" * 40) == [f"ir {condition}", "ir up"]
 
 
+def test_a_covered_camera_is_blind_until_its_first_usable_frame():
+    outages, blind = Outages(), []
+    for second, status in enumerate(["ok", "blank", "blank", "blank", "ok", "blank", "ok", "ok"]):
+        outages.after_pair(POSTED, {"rgb": status, "ir": status}, second)
+        blind.append(outages.is_blind)
+    assert blind == [False, False, False, True, False, True, False, False]
+
+
 def test_a_shutter_and_lone_frames_are_no_failure():
     assert told(PULLED, ("o" * 20 + "b" * 5 + "ooommo" + "f" * 5 + "." * 15) * 5) == []
 

@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 import av
 import httpx
+import numpy as np
 import pytest
 
 from icfusion import sample
@@ -42,8 +43,8 @@ def folder(pairs, tmp_path_factory):
     return folder
 
 
-def detect(folder, *arguments, **settings):
-    files = folder / "rgb.mkv", folder / "ir.mkv", "--cameras", folder / "cameras.toml"
+def detect(folder, *arguments, ir="ir.mkv", **settings):
+    files = folder / "rgb.mkv", folder / ir, "--cameras", folder / "cameras.toml"
     return icfusion("detect", *files, "--camera", "yard", "--device", "cpu", *arguments, **settings)
 
 
@@ -69,6 +70,14 @@ def test_a_recording_ends_with_the_leaves_of_those_still_there(pairs, folder):
     *events, last = (event for line in lines for event in line["zone_events"])
     assert sorted((event["type"], event["zone"]) for event in events) == sorted(TOLD)
     assert (last["type"], last["zone"], last["reason"]) == ("leave", "all", "stopped")
+
+
+def test_a_sensor_that_is_covered_in_a_recording_is_told_once(pairs, folder):
+    covered = [pairs[0][1], *[np.full_like(pairs[0][1], 29_000)] * 5]
+    write_clip(folder / "covered.mkv", covered, RATE, "ffv1", "gray16le")
+    lines = detect(folder, "--json", ir="covered.mkv").stdout.splitlines()
+    told = [json.loads(line)["health_events"] for line in lines]
+    assert told == [[]] * 5 + [[{"type": "covered", "sensor": "ir"}]]
 
 
 def test_a_recording_with_a_start_follows_schedules_and_is_told_in_words(folder):

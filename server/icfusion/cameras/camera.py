@@ -8,7 +8,7 @@ from pydantic import Field, SecretStr, field_validator, model_validator
 from icfusion.cameras import schedule
 from icfusion.cameras.outlines import Points
 from icfusion.cameras.rules import Heat, Line, Mask, Rule, Shape, Zone
-from icfusion.errors import ConfigError
+from icfusion.errors import WrongKeyError
 from icfusion.frames import Profile
 from icfusion.frames.alignment import align
 from icfusion.frames.decode import Size
@@ -63,11 +63,11 @@ class Camera(Profile):
             for table in _TABLES
         }
 
-    def shapes(self) -> Iterator[tuple[str, Shape]]:
-        """Every rule and mask, with its key in the cameras file."""
+    def shapes(self) -> Iterator[tuple[tuple[str, str], Shape]]:
+        """Every rule and mask, with its keys in the cameras file."""
         for table in _TABLES:
             for name, shape in getattr(self, table).items():
-                yield f"{table}.{name}", shape
+                yield (table, name), shape
 
     def ir_onto_rgb(self, rgb_size: Size | None, ir_size: Size) -> Matrix:
         """From fractions of the thermal frame to those of the frame that rules are drawn on."""
@@ -83,7 +83,8 @@ class Camera(Profile):
         names = [*self.zones, *self.lines, *self.heat]
         if shared := [name for name in self.rules if names.count(name) > 1]:
             raise ValueError(f"two rules are named {shared[0]!r}, and events go by that name")
-        for key, shape in self.shapes():
+        for keys, shape in self.shapes():
+            key = ".".join(keys)
             if (self.homography or self.rgb_crop) and not self.rgb_size:
                 raise ValueError(f"{key}: it needs rgb_size, to hold when the RGB stream is down")
             if isinstance(shape, Rule) and shape.schedule and not self.time_zone:
@@ -100,7 +101,7 @@ def unknown_class(settings: Profile | Shape, labels: Sequence[str]) -> str | Non
 
 def check_classes(cameras: Mapping[str, Camera], labels: Sequence[str]) -> None:
     for name, camera in cameras.items():
-        parts: dict[str, Profile | Shape] = {f"{name}.{key}": each for key, each in camera.shapes()}
-        for key, part in ({name: camera} | parts).items():
+        parts: list[tuple[tuple[str, ...], Profile | Shape]] = [((), camera), *camera.shapes()]
+        for keys, part in parts:
             if problem := unknown_class(part, labels):
-                raise ConfigError(f"cameras.{key}.classes: {problem}")
+                raise WrongKeyError(("cameras", name, *keys, "classes"), problem)

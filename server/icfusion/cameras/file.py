@@ -2,6 +2,8 @@
 
 import base64
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Self
 from urllib.parse import urlsplit
@@ -10,11 +12,11 @@ import httpx
 from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
 
 from icfusion._files import read_text
-from icfusion._toml_lines import line_of
+from icfusion._toml_lines import Keys, line_of
 from icfusion._values import Value, explain_faults
 from icfusion.alarms import Filter
 from icfusion.cameras.camera import Camera
-from icfusion.errors import ConfigError
+from icfusion.errors import ConfigError, WrongKeyError
 from icfusion.options import Name
 
 Topic = Annotated[str, Field(pattern=r"^[^#+$\x00][^#+\x00]*$", max_length=200)]
@@ -105,10 +107,8 @@ def parse_cameras_file(text: str, origin: Path) -> CamerasFile:
     try:
         return CamerasFile.model_validate(tomllib.loads(text))
     except ValidationError as error:
-        faults = []
-        for fault in error.errors()[:_MOST_FAULTS_TOLD]:
-            line = line_of(text, fault["loc"])
-            faults.append(explain_faults([fault]) + (f" (at line {line})" if line else ""))
+        told = error.errors()[:_MOST_FAULTS_TOLD]
+        faults = [explain_faults([fault]) + _at_line(text, fault["loc"]) for fault in told]
         # Not chained: pydantic's own message quotes the values, and they may hold passwords.
         raise ConfigError(f"{origin}: {'; '.join(faults)}") from None
     except (ValueError, RecursionError) as error:  # also from numbers and lists without end
@@ -117,3 +117,16 @@ def parse_cameras_file(text: str, origin: Path) -> CamerasFile:
 
 def read_cameras_file(path: Path) -> CamerasFile:
     return parse_cameras_file(read_text(path), path)
+
+
+@contextmanager
+def naming_the_line(text: str, origin: Path) -> Iterator[None]:
+    """For faults that show only when the file is put to use."""
+    try:
+        yield
+    except WrongKeyError as error:
+        raise ConfigError(f"{origin}: {error}{_at_line(text, error.keys)}") from error
+
+
+def _at_line(text: str, keys: Keys) -> str:
+    return f" (at line {line})" if (line := line_of(text, keys)) else ""

@@ -29,7 +29,9 @@ class Outages:
 
     @property
     def is_blind(self) -> bool:
-        return self.is_down or (bool(self._told) and "up" not in self._told.values())
+        """It ends with the first usable frame, though `up` is told only when that has held."""
+        conditions = [*self._told.values(), *(new for new, _ in self._changing.values())]
+        return self.is_down or (bool(conditions) and "up" not in conditions)
 
     def after_pair(
         self, camera: Camera, statuses: Mapping[Sensor, Status], time: float

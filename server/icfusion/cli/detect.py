@@ -13,7 +13,9 @@ from typing import Annotated
 from tqdm import tqdm
 from typer import Argument, Exit, Option
 
+from icfusion.alarms import HealthEvent
 from icfusion.cameras.camera import Camera
+from icfusion.cameras.outages import Outages
 from icfusion.cameras.schedule import time_zone
 from icfusion.cli import options
 from icfusion.cli.inputs import Item, open_inputs
@@ -31,6 +33,12 @@ _ABSENT = Path("-")
 _PAIRS_AHEAD = 2
 
 _Answer = tuple[Item, Result | InputError]
+
+
+class _Recorded(Result):
+    """The result of a named camera's pair in a video."""
+
+    health_events: list[HealthEvent]
 
 
 def detect(
@@ -79,7 +87,7 @@ def detect(
         profile = detector.profile_for(asked)
         answers = _answers(_submitted_ahead(detector, inputs.items, asked, began))
         if camera:
-            answers = _with_last_events(answers, detector, camera)
+            answers = _with_last_events(_with_health(answers, Camera.of(own)), detector, camera)
         for item, result in tqdm(
             answers, total=inputs.count, unit="pair", disable=inputs.single or None
         ):
@@ -146,6 +154,17 @@ def _answers(submitted: Iterable[tuple[Item, Future[Result]]]) -> Iterator[_Answ
             yield item, error
 
 
+def _with_health(answers: Iterable[_Answer], camera: Camera) -> Iterator[_Answer]:
+    outages = Outages()
+    for item, answer in answers:
+        if isinstance(answer, InputError) or item.time is None:
+            yield item, answer
+        else:
+            statuses = {sensor: state.status for sensor, state in answer.sensors.items()}
+            events = outages.after_pair(camera, statuses, item.time)
+            yield item, _Recorded(**dict(answer), health_events=events)
+
+
 def _with_last_events(
     answers: Iterable[_Answer], detector: Detector, camera: str
 ) -> Iterator[_Answer]:
@@ -183,6 +202,8 @@ def _report(result: Result, item: Item, warned: list[str]) -> None:
     when = "" if item.time is None else f" at {item.time:.2f} s"
     for event in result.zone_events or ():
         tqdm.write(f"{prefix}{_in_words(event)}{when}")
+    for change in result.health_events if isinstance(result, _Recorded) else ():
+        tqdm.write(f"{prefix}{change.type} {change.sensor}{when}")
 
 
 def _in_words(event: ZoneEvent) -> str:

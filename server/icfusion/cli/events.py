@@ -48,7 +48,8 @@ def events(
 
 def _line(alarm: Alarm) -> str:
     what = [alarm.zone, alarm.sensor, alarm.label, alarm.direction, alarm.reason]
-    what += [alarm.track_id and f"#{alarm.track_id}", alarm.celsius and f"{alarm.celsius:g} C"]  # type: ignore[list-item]
+    what.append(None if alarm.track_id is None else f"#{alarm.track_id}")
+    what.append(None if alarm.celsius is None else f"{alarm.celsius:g} C")
     time = alarm.time.astimezone().isoformat(" ", "seconds")
     line = f"{alarm.id}  {time}  {alarm.camera}  {alarm.type:7} {' '.join(filter(None, what))}"
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)

@@ -20,7 +20,7 @@ class AlarmLog:
         self.history: History | None = None
         self.last_id = last_id
         self._recent: deque[Alarm] = deque()
-        self._recent_after = last_id
+        self._forgotten_id = last_id
         """Every alarm with a higher id is among the recent ones."""
         self._news = asyncio.Event()
 
@@ -28,7 +28,7 @@ class AlarmLog:
         self._recent += alarms
         self.last_id = alarms[-1].id
         while len(self._recent) > KEPT_IN_MEMORY:
-            self._recent_after = self._recent.popleft().id
+            self._forgotten_id = self._recent.popleft().id
         self.wake()
 
     def wake(self) -> None:
@@ -36,14 +36,18 @@ class AlarmLog:
         self._news = asyncio.Event()
 
     def has_lost(self, last_id: int) -> bool:
-        return self.history is None and last_id < self._recent_after
+        return self.history is None and last_id < self._forgotten_id
 
     async def after(self, last_id: int, wait_s: float | None) -> list[Alarm]:
         """Some of those that follow, oldest first. If there are none yet, it waits."""
         history = self.history
-        is_behind = history and last_id < max(self._recent_after, history.last_id_at_start)
+        is_behind = history and last_id < max(self._forgotten_id, history.last_id_at_start)
         if history and is_behind and (stored := await history.after(last_id, _AT_ONCE)):
             return stored
+        return await self.recent_after(last_id, wait_s)
+
+    async def recent_after(self, last_id: int, wait_s: float | None) -> list[Alarm]:
+        """The same, from memory alone."""
         if not (self._recent and self._recent[-1].id > last_id):
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._news.wait(), wait_s)

@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, Protocol
@@ -17,6 +17,9 @@ from icfusion.findings import Outcome
 from icfusion.results import RuleEventType, ZoneEvent
 
 _EVIDENCE_PATIENCE_S = 2.0  # the worker that has the frames may have died
+
+LastPairOf = Callable[[str], Awaitable[Evidence | None] | None]
+"""What a camera saw last, if that is known. It shows the alarms that no pair raised."""
 
 
 class ResultSink(Protocol):
@@ -42,7 +45,8 @@ class _Waiting(NamedTuple):
 
 
 class Dispatcher:
-    def __init__(self) -> None:
+    def __init__(self, last_pair_of: LastPairOf) -> None:
+        self._last_pair_of = last_pair_of
         self.result_sinks: list[ResultSink] = []
         self.alarm_sinks: list[AlarmSink] = []
         self.history: History | None = None
@@ -70,7 +74,8 @@ class Dispatcher:
         """For an `enter` or a `hot` that a killed server left."""
         kind: RuleEventType = "leave" if begun.type == "enter" else "cool"
         same = begun.model_dump(include={"zone", "track_id", "label"})
-        self._enqueue(begun.camera, [ZoneEvent(type=kind, reason="stopped", **same)], None, False)
+        ended = ZoneEvent(type=kind, reason="stopped", **same)
+        start_task(self._tell(begun.camera, [ended], None, None))
 
     async def attach(self, ticket: Ticket, evidence: Evidence | None) -> None:
         """Returns when the ticket's alarms are stored."""
@@ -86,9 +91,10 @@ class Dispatcher:
         outcome: Outcome | None,
         has_pair: bool,
     ) -> Ticket | None:
-        wanted = self.history or any(sink.wants_pictures for sink in self.alarm_sinks)
-        if not (events and has_pair and wanted):
-            start_task(self._tell(camera, events, outcome, None))
+        wanted = events and (self.history or any(sink.wants_pictures for sink in self.alarm_sinks))
+        if not (wanted and has_pair):
+            last_pair = self._last_pair_of(camera) if wanted else None
+            start_task(self._tell(camera, events, outcome, last_pair))
             return None
         evidence, ticket = asyncio.get_running_loop().create_future(), next(self._tickets)
         telling = start_task(self._tell(camera, events, outcome, evidence))
@@ -101,7 +107,7 @@ class Dispatcher:
         camera: str,
         events: Sequence[ZoneEvent | HealthEvent],
         outcome: Outcome | None,
-        promised: asyncio.Future[Evidence | None] | None,
+        promised: Awaitable[Evidence | None] | None,
     ) -> None:
         raised, evidence = time.time(), None
         self._held[camera] += 1

@@ -9,7 +9,7 @@ from typing import Any
 from icfusion import __version__
 from icfusion.cameras.file import Broker
 from icfusion.cameras.report import CameraReport
-from icfusion.events.topics import topic_of
+from icfusion.events.topics import occupancy_topic, topic_of
 
 _IS_WATCHING = "{{ 'online' if value in ('live', 'degraded') else 'offline' }}"
 _IS_OCCUPIED = "{{ 'ON' if value | int > 0 else 'OFF' }}"
@@ -51,7 +51,8 @@ def _entities(
         ],
     }
     for zone in camera.zones:
-        key, entity = ("zone", zone), {"state_topic": at("occupancy", zone), **while_watching}
+        topic = occupancy_topic(broker.root, camera.name, zone)
+        key, entity = ("zone", zone), {"state_topic": topic, **while_watching}
         occupied = {"device_class": "occupancy", "value_template": _IS_OCCUPIED}
         yield "binary_sensor", key, {"name": f"{zone} occupancy", **entity, **occupied}
         yield "sensor", key, {"name": f"{zone} count", "state_class": "measurement", **entity}

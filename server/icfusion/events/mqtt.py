@@ -15,10 +15,10 @@ from paho.mqtt.reasoncodes import ReasonCode
 from icfusion.alarms import Alarm
 from icfusion.cameras.file import Broker
 from icfusion.cameras.report import CameraReport
-from icfusion.errors import ConfigError
+from icfusion.errors import WrongKeyError
 from icfusion.events.home_assistant import discovery
 from icfusion.events.report import BrokerReport
-from icfusion.events.topics import states_of, topic_of
+from icfusion.events.topics import occupancy_topic, states_of, topic_of
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +34,8 @@ class Publisher:
         self._home_assistants_status = f"{broker.discovery_prefix}/status"
         self._retained: dict[str, str] = {}
         self._pictures: dict[str, bytes] = {}
+        self._entered: set[str] = set()
+        """The occupancy topics of the zones that were entered since the states were last sent."""
         self._cameras: list[str] = []
         self._last_sent: dict[str, paho.MQTTMessageInfo] = {}
         self._waiting: set[int] = set()
@@ -51,7 +53,7 @@ class Publisher:
             try:
                 client.tls_set(str(folder / broker.ca_file) if broker.ca_file else None)
             except OSError as error:
-                raise ConfigError(f"mqtt.ca_file: {error.strerror}") from error
+                raise WrongKeyError(("mqtt", "ca_file"), str(error.strerror)) from error
         client.will_set(self._own_status, "offline", qos=1, retain=True)
         client.reconnect_delay_set(1, 8)
         client.on_publish = lambda _client, _data, number, *_: self._acknowledged.append(number)
@@ -91,6 +93,8 @@ class Publisher:
             self._send_if_keeping_up(topic_of(root, camera, "picture"), picture)
         self._forget_acknowledged()
         for alarm in alarms:
+            if alarm.type == "enter" and alarm.zone:
+                self._entered.add(occupancy_topic(root, camera, alarm.zone))
             if len(self._waiting) >= MOST_WAITING_ALARMS:
                 self._dropped += 1
                 continue
@@ -100,12 +104,15 @@ class Publisher:
     def publish_states(self, cameras: Sequence[CameraReport]) -> None:
         """Those that have changed. What is gone is cleared, and so leaves Home Assistant."""
         self._forget_acknowledged()
+        entered, self._entered = self._entered, set()
         if not self._client.is_connected():
             return
         root, wanted = self.settings.root, dict[str, str]()
         for camera in cameras:
             wanted |= discovery(self.settings, camera) if self.settings.discovery else {}
             wanted |= states_of(root, camera)
+        # A runner can be through a zone between two calls, and must still set off its sensor.
+        wanted |= {topic: "1" for topic in entered if wanted.get(topic) == "0"}
         repeat, self._must_repeat = self._must_repeat, False
         for topic, text in (dict.fromkeys(self._retained, "") | wanted).items():
             if repeat or self._retained.get(topic) != text:

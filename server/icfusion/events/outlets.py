@@ -11,9 +11,9 @@ from icfusion._tasks import start_task
 from icfusion.alarms import Alarm, Page, Part, Search
 from icfusion.cameras.file import CamerasFile, HistorySettings
 from icfusion.cameras.report import CameraReport
-from icfusion.errors import NotFoundError
+from icfusion.errors import BusyError, NotFoundError
 from icfusion.events.alarm_log import AlarmLog
-from icfusion.events.dispatcher import Dispatcher
+from icfusion.events.dispatcher import Dispatcher, LastPairOf
 from icfusion.events.feed import WAIT_S, Feeds
 from icfusion.events.history import History
 from icfusion.events.report import OutletsReport
@@ -36,8 +36,8 @@ class Plan(NamedTuple):
 class Outlets:
     """Its `async` methods take and give plain data, so that other processes can call them."""
 
-    def __init__(self, folder: Path) -> None:
-        self.dispatcher, self.feeds, self._folder = Dispatcher(), Feeds(), folder
+    def __init__(self, folder: Path, last_pair_of: LastPairOf) -> None:
+        self.dispatcher, self.feeds, self._folder = Dispatcher(last_pair_of), Feeds(), folder
         self._log = AlarmLog(self.dispatcher.last_id)
         self._webhooks: dict[Webhook, asyncio.Task[None]] = {}
         self._delivered: dict[str, int] = {}
@@ -48,8 +48,8 @@ class Outlets:
         """All that can fail comes here, so that a wrong file changes nothing."""
         webhooks = [
             next((old for old in self._webhooks if old.settings == each), None)
-            or Webhook(each, self._folder)
-            for each in file.webhooks
+            or Webhook(each, self._folder, number)
+            for number, each in enumerate(file.webhooks)
         ]
         broker = self._broker if self._broker and self._broker.settings == file.mqtt else None
         if file.mqtt and not broker:
@@ -115,7 +115,11 @@ class Outlets:
 
     async def alarms_after(self, last_id: int) -> list[Alarm] | None:
         """It waits a while for one. None once the server is stopping and all are read."""
-        alarms = await self._log.after(last_id, 0 if self._ended else WAIT_S)
+        wait_s = 0 if self._ended else WAIT_S
+        try:
+            alarms = await self._log.after(last_id, wait_s)
+        except BusyError:  # a history that cannot be read must not keep new alarms from anyone
+            alarms = await self._log.recent_after(last_id, wait_s)
         return None if self._ended and not alarms else alarms
 
     def _history(self) -> History:

@@ -9,10 +9,14 @@ def topic_of(root: str, *levels: str) -> str:
     return "/".join([root, *map(_escaped, levels)])
 
 
+def occupancy_topic(root: str, camera: str, zone: str) -> str:
+    return topic_of(root, camera, "occupancy", zone)
+
+
 def states_of(root: str, camera: CameraReport) -> dict[str, str]:
     states: dict[str, str] = {topic_of(root, camera.name, "status"): camera.availability}
     for zone in camera.zones:
-        states[topic_of(root, camera.name, "occupancy", zone)] = str(camera.occupancy.get(zone, 0))
+        states[occupancy_topic(root, camera.name, zone)] = str(camera.occupancy.get(zone, 0))
     for line, counts in camera.counts.items():
         for direction, count in counts.items():
             states[topic_of(root, camera.name, "counts", line, direction)] = str(count)

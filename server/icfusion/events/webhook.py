@@ -14,7 +14,7 @@ import httpx
 
 from icfusion.alarms import Alarm
 from icfusion.cameras.file import WebhookSettings
-from icfusion.errors import BusyError, ConfigError
+from icfusion.errors import BusyError, WrongKeyError
 from icfusion.events.alarm_log import AlarmLog
 from icfusion.events.report import WebhookReport
 
@@ -26,7 +26,8 @@ _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 60.0
 
 
 class Webhook:
-    def __init__(self, settings: WebhookSettings, folder: Path) -> None:
+    def __init__(self, settings: WebhookSettings, folder: Path, number: int) -> None:
+        """`number` is its place in the cameras file."""
         self.settings, self._url = settings, httpx.URL(settings.url.get_secret_value())
         self.key = hashlib.sha256(str(self._url).encode()).hexdigest()
         """It names the receiver in the history, which must not hold the URL."""
@@ -35,7 +36,7 @@ class Webhook:
         try:
             self._trust = ssl.create_default_context(cafile=ca_file)
         except OSError as error:
-            raise ConfigError(f"webhooks.ca_file: {error.strerror}") from error
+            raise WrongKeyError(("webhooks", number, "ca_file"), str(error.strerror)) from error
 
     async def run(self, alarms: AlarmLog, delivered: dict[str, int]) -> None:
         """Until it is cancelled. It keeps its place in `delivered`."""

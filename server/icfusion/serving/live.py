@@ -96,9 +96,13 @@ class LiveCamera:
         self._stopped.set()
 
     @property
+    def last_seen(self) -> SeenPair | None:
+        """However long ago."""
+        return last if isinstance(last := self._last, SeenPair) else None
+
+    @property
     def latest(self) -> SeenPair | None:
-        last = self._last
-        return last if isinstance(last, SeenPair) and not self._is_silent() else None
+        return None if self._is_silent() else self.last_seen
 
     def status(self) -> CameraStatus:
         if latest := self.latest:

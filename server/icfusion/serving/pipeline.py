@@ -10,6 +10,7 @@ from contextlib import AsyncExitStack
 from typing import Literal, NamedTuple
 
 from icfusion._tasks import start_task
+from icfusion.alarms import Evidence
 from icfusion.cameras.camera import Camera
 from icfusion.cameras.registry import Sender, Ticket
 from icfusion.cameras.sightings import FAINT_SHARE
@@ -99,13 +100,18 @@ async def detect(core: Core, pair: Pair) -> Outcome:
 async def _give_evidence(
     core: Core, ticket: Ticket, pair: Pair, profile: Profile, outcome: Outcome | None
 ) -> None:
-    evidence = None
+    await core.cameras.attach(ticket, await drawn_evidence(core, pair, profile, outcome))
+
+
+async def drawn_evidence(
+    core: Core, pair: Pair, profile: Profile, outcome: Outcome | None
+) -> Evidence | None:
     try:
         result = outcome.result() if outcome else None
-        evidence = await core.compute_on_frames(evidence_of, pair.rgb, pair.ir, profile, result)
+        return await core.compute_on_frames(evidence_of, pair.rgb, pair.ir, profile, result)
     except Exception:  # the alarm matters more than its picture
         log.exception("An alarm's picture could not be drawn")
-    await core.cameras.attach(ticket, evidence)
+        return None
 
 
 def _opened(pair: Pair) -> tuple[Frame | None, Frame | None]:

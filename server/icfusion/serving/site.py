@@ -3,15 +3,17 @@
 import asyncio
 import logging
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from icfusion._extras import needing
 from icfusion._files import read_text
+from icfusion._tasks import start_task
+from icfusion.alarms import Evidence
 from icfusion.cameras import editing
 from icfusion.cameras.camera import Camera, check_classes
-from icfusion.cameras.file import CamerasFile, parse_cameras_file, read_cameras_file
+from icfusion.cameras.file import CamerasFile, naming_the_line, parse_cameras_file
 from icfusion.cameras.registry import Registry
 from icfusion.cameras.report import CameraReport
 from icfusion.errors import (
@@ -20,11 +22,13 @@ from icfusion.errors import (
     InputError,
     OutdatedError,
     UnknownCameraError,
+    WrongKeyError,
 )
 from icfusion.events.outlets import Outlets, Plan
 from icfusion.pictures import LiveView
 from icfusion.serving.core import Core
 from icfusion.serving.file_watch import FileWatch
+from icfusion.serving.pipeline import drawn_evidence
 from icfusion.serving.site_report import SiteReport
 
 if TYPE_CHECKING:  # it needs the `video` extra
@@ -38,6 +42,7 @@ _TICK_S = 0.25
 class _Setup(NamedTuple):
     """A file that is sound, with all that it needs. Nothing of it that is new has started."""
 
+    text: str
     file: CamerasFile
     live: dict[str, LiveCamera]
     outlets: Plan
@@ -50,7 +55,7 @@ class Site:
         """It only checks the file. Nothing is opened before `start`."""
         self._path, self._may_pull = path, may_pull
         self._folder = path.parent if path else Path()
-        self.outlets = Outlets(self._folder)
+        self.outlets = Outlets(self._folder, self._last_pair_of)
         self.cameras = Registry(outlet=self.outlets.dispatcher)
         self._watch, self._changing = FileWatch(path), asyncio.Lock()
         self._version = ""
@@ -59,7 +64,7 @@ class Site:
         self._core: Core | None = None
         self._stopped = False
         self._live: dict[str, LiveCamera] = {}
-        self._setup = self._prepare(read_cameras_file(path) if path else CamerasFile())
+        self._setup = self._prepare(read_text(path) if path else "", path or Path())
 
     async def start(self) -> None:
         await self._use(self._setup)
@@ -95,7 +100,7 @@ class Site:
                 return
             self._watch.mark_read()
             try:
-                setup = self._prepare(read_cameras_file(self._path))
+                setup = self._prepare(read_text(self._path), self._path)
             except ConfigError as error:
                 self._reload_error = str(error)
                 log.error("The cameras keep their settings, since the new are wrong: %s", error)
@@ -122,7 +127,7 @@ class Site:
                 raise OutdatedError("If-Match", "the camera has been changed since")
             try:
                 text = await asyncio.to_thread(editing.patched, text, camera, changes)
-                setup = self._prepare(parse_cameras_file(text, Path(path.name)))
+                setup = self._prepare(text, Path(path.name))
             except ConfigError as error:
                 raise InputError("body", str(error)) from None
             try:
@@ -133,7 +138,8 @@ class Site:
 
     async def use_labels(self, labels: Sequence[str]) -> None:
         """Raises if a camera asks for a class that is not among them."""
-        check_classes(self._setup.file.cameras, labels)
+        with naming_the_line(self._setup.text, self._path or Path()):
+            check_classes(self._setup.file.cameras, labels)
         self._labels = labels
 
     async def cameras_unless(
@@ -181,6 +187,12 @@ class Site:
             reports.append(live.completed(report) if live else report)
         return reports
 
+    def _last_pair_of(self, camera: str) -> Awaitable[Evidence | None] | None:
+        """Only of a pulled camera, since posted frames are not kept."""
+        if (live := self._live.get(camera)) and (seen := live.last_seen) and self._core:
+            return start_task(drawn_evidence(self._core, seen.pair, seen.settings, seen.outcome))
+        return None
+
     def _sound_text(self) -> tuple[Path, str]:
         if self._path is None:
             raise ConflictError("the cameras file", "there is none. Start with --cameras FILE")
@@ -190,22 +202,24 @@ class Site:
             raise ConflictError("the cameras file", f"mend it first: {error}") from None
         return self._path, text
 
-    def _prepare(self, file: CamerasFile) -> _Setup:
+    def _prepare(self, text: str, origin: Path) -> _Setup:
         """All that can fail comes here, so that a wrong file changes nothing."""
-        if self._labels is not None:
-            check_classes(file.cameras, self._labels)
-        kept = {n: c for n, c in self._live.items() if c.settings == file.cameras.get(n)}
-        live = {name: kept.get(name) or self._open(name, each) for name, each in file.live.items()}
-        return _Setup(file, live, self.outlets.plan(file))
+        file = parse_cameras_file(text, origin)
+        with naming_the_line(text, origin):
+            if self._labels is not None:
+                check_classes(file.cameras, self._labels)
+            kept = {n: c for n, c in self._live.items() if c.settings == file.cameras.get(n)}
+            live = {n: kept.get(n) or self._open(n, each) for n, each in file.live.items()}
+            return _Setup(text, file, live, self.outlets.plan(file))
 
     async def _use(self, setup: _Setup) -> None:
         await self.outlets.use(setup.outlets)
+        self.cameras.update(setup.file.cameras)  # first, for the old cameras' last pictures
         before, self._live = self._live, setup.live
         self._setup, self._version, self._reload_error = setup, secrets.token_hex(8), None
         for name, camera in before.items():
             if camera is not setup.live.get(name):
                 camera.stop()
-        self.cameras.update(setup.file.cameras)
         self._start_cameras([c for name, c in setup.live.items() if c is not before.get(name)])
 
     def _start_cameras(self, cameras: list[LiveCamera]) -> None:
@@ -215,13 +229,13 @@ class Site:
 
     def _open(self, name: str, settings: Camera) -> LiveCamera:
         if not self._may_pull:
-            raise ConfigError(f"cameras.{name}: Ray pulls no sources. Use `icfusion serve`")
+            raise WrongKeyError(("cameras", name), "Ray pulls no sources. Use `icfusion serve`")
         with needing("video"):
             from icfusion.serving.live import LiveCamera
         try:
             return LiveCamera(name, settings, self._folder)
         except InputError as error:
-            raise ConfigError(f"cameras.{name}.{error.field}_source: {error.cause}") from error
+            raise WrongKeyError(("cameras", name, f"{error.field}_source"), error.cause) from error
 
 
 def _unknown(camera: str) -> UnknownCameraError:
