@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+_PLAINER = {"extra_forbidden": "unknown key", "tuple_type": "expected a list, in square brackets"}
+
 
 class Value(BaseModel):
     """Immutable, and strict about keys, so that a typo is an error and not a silent default."""
@@ -21,7 +23,6 @@ def explain_faults(found: Iterable[Mapping[str, Any]]) -> str:
     faults = []
     for fault in found:
         key = ".".join(str(part) for part in fault["loc"])
-        cause = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
-        cause = cause.removeprefix("Value error, ")
+        cause = _PLAINER.get(fault["type"], fault["msg"]).removeprefix("Value error, ")
         faults.append(f"{key}: {cause}" if key else cause)
     return "; ".join(faults)

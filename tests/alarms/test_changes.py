@@ -62,6 +62,7 @@ def test_an_edit_changes_only_its_camera_and_a_broken_file_changes_nothing(runni
     ("more", "fault"),
     [
         (f"zones.z = {{ points = {SQUARE}, classes = ['dog'] }}", "door.zones.z.classes: 'dog'"),
+        ("[[webhooks]]\nurl = 'http://127.0.0.1:1'\nlabel = 'dog'", "webhooks.0.label: 'dog'"),
         ("rgb_source = 'absent.mp4'", "door.rgb_source: expected"),
         (
             "[[webhooks]]\nurl = 'https://127.0.0.1'\nca_file = 'absent'",
@@ -77,6 +78,12 @@ def test_a_fault_that_shows_only_in_use_is_told_with_its_line_too(running, more,
         )
     )
     assert error.endswith(f"(at line {len((TEXT + more).splitlines())})")
+
+
+def test_a_save_that_leaves_the_file_empty_removes_no_camera(running):
+    running.file.write_text("")
+    until(lambda: "is empty" in (running.http.get("/cameras").json()["reload_error"] or ""), 10)
+    assert "yard" in cameras(running)
 
 
 def test_the_api_adds_changes_and_removes_and_keeps_comments_and_passwords(running):
@@ -171,6 +178,10 @@ def test_any_layout_takes_any_patch(layout, camera, zones, fps):
         ('[[webhooks]]\nurl = "http://a"\nsecret = "hunter2!"', 3),
         ("[cameras.a]\n\n[mqtt]\ntopic = 'x'", 3),
         ("[cameras.a]\nfps = = 1", 2),
+        ('[cameras.a]\n[webhooks]\nurl = "http://a"', 2),
+        ('[[webhooks]]\nurl = "http://a"\n[[webhooks]]\nurl = "http://a"', 4),
+        ('[[webhooks]]\nurl = "http://a"\ncamera = "yrad"\n[cameras.yard]', 3),
+        ('[[webhooks]]\nurl = "http://a"\nzone = "gate"\n[cameras.yard]', 3),
     ],
 )
 def test_a_fault_is_told_with_its_line(text, line):

@@ -2,20 +2,28 @@
 
 import base64
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from os.path import expanduser
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
 import httpx
-from pydantic import AfterValidator, Field, SecretStr, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from icfusion._files import read_text
 from icfusion._toml_lines import Keys, line_of
 from icfusion._values import Value, explain_faults
 from icfusion.alarms import Filter
-from icfusion.cameras.camera import Camera
+from icfusion.cameras.camera import Camera, check_classes
 from icfusion.errors import ConfigError, WrongKeyError
 from icfusion.options import Name
 
@@ -57,6 +65,10 @@ def _signing_key(secret: SecretStr) -> bytes:
     raise ValueError("expected base64, as `openssl rand -base64 32` gives, or whsec_ and base64")
 
 
+def _with_home(path: Path) -> Path:
+    return Path(expanduser(path))  # noqa: PTH111 (pathlib's raises for a user that it does not know)
+
+
 class Broker(Value):
     url: Annotated[SecretStr, AfterValidator(_is_a_broker)]
     topic: Topic = "icfusion"
@@ -71,7 +83,7 @@ class Broker(Value):
 
 
 class HistorySettings(Value):
-    folder: Path = Path("history")
+    folder: Annotated[Path, AfterValidator(_with_home)] = Path("history")
     keep_days: float = Field(default=14, gt=0, le=36_500)
     max_gb: float = Field(default=5, ge=0.001, le=1e6)
 
@@ -96,16 +108,39 @@ class CamerasFile(Value):
     def live(self) -> dict[str, Camera]:
         return {name: camera for name, camera in self.cameras.items() if camera.sources}
 
+    def check_labels(self, labels: Sequence[str]) -> None:
+        check_classes(self.cameras, labels)
+        self._check_filters("label", labels, "the model has no such class")
+
+    @field_validator("webhooks", mode="before")
+    @classmethod
+    def _has_double_brackets(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            raise ValueError("write [[webhooks]], in double brackets, above each")
+        return given
+
     @model_validator(mode="after")
-    def _webhooks_differ(self) -> Self:
-        if len({webhook.url for webhook in self.webhooks}) < len(self.webhooks):
-            raise ValueError("webhooks: two have the same url")
+    def _webhooks_can_be_served(self) -> Self:
+        urls = [webhook.url for webhook in self.webhooks]
+        for number, url in enumerate(urls):
+            if url in urls[:number]:
+                raise WrongKeyError(("webhooks", number, "url"), "two have the same url")
+        rules = {name for camera in self.cameras.values() for name in camera.rules}
+        self._check_filters("camera", self.cameras, "there is no such camera")
+        self._check_filters("zone", rules, "no camera has such a rule")
         return self
+
+    def _check_filters(self, key: str, known: Collection[str], cause: str) -> None:
+        """A slip of the pen would keep every alarm from that receiver, without a word."""
+        for number, webhook in enumerate(self.webhooks):
+            if unknown := [name for name in getattr(webhook, key) if name not in known]:
+                raise WrongKeyError(("webhooks", number, key), f"{unknown[0]!r}: {cause}")
 
 
 def parse_cameras_file(text: str, origin: Path) -> CamerasFile:
     try:
-        return CamerasFile.model_validate(tomllib.loads(text))
+        with naming_the_line(text, origin):
+            return CamerasFile.model_validate(tomllib.loads(text))
     except ValidationError as error:
         told = error.errors()[:_MOST_FAULTS_TOLD]
         faults = [explain_faults([fault]) + _at_line(text, fault["loc"]) for fault in told]

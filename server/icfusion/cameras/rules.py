@@ -17,15 +17,17 @@ WHOLE_FRAME: Points = ((0, 0), (1, 0), (1, 1), (0, 1))
 _MOST_POINTS = 1000
 
 
-def _is_a_period(period: str) -> str:
-    spans(period)
-    return period
+def _are_periods(periods: tuple[str, ...]) -> tuple[str, ...]:
+    for period in periods:
+        spans(period)
+    return periods
 
 
 _Fraction = Annotated[float, Field(ge=0, le=1)]
 _Periods = Annotated[
-    tuple[Annotated[str, AfterValidator(_is_a_period)], ...],
+    tuple[str, ...],
     Field(min_length=1),
+    AfterValidator(_are_periods),
     BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
 ]
 

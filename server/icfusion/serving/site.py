@@ -12,7 +12,7 @@ from icfusion._files import read_text
 from icfusion._tasks import start_task
 from icfusion.alarms import Evidence
 from icfusion.cameras import editing
-from icfusion.cameras.camera import Camera, check_classes
+from icfusion.cameras.camera import Camera
 from icfusion.cameras.file import CamerasFile, naming_the_line, parse_cameras_file
 from icfusion.cameras.registry import Registry
 from icfusion.cameras.report import CameraReport
@@ -100,7 +100,7 @@ class Site:
                 return
             self._watch.mark_read()
             try:
-                setup = self._prepare(read_text(self._path), self._path)
+                setup = self._prepare(self._read(self._path), self._path)
             except ConfigError as error:
                 self._reload_error = str(error)
                 log.error("The cameras keep their settings, since the new are wrong: %s", error)
@@ -139,7 +139,7 @@ class Site:
     async def use_labels(self, labels: Sequence[str]) -> None:
         """Raises if a camera asks for a class that is not among them."""
         with naming_the_line(self._setup.text, self._path or Path()):
-            check_classes(self._setup.file.cameras, labels)
+            self._setup.file.check_labels(labels)
         self._labels = labels
 
     async def cameras_unless(
@@ -193,11 +193,17 @@ class Site:
             return start_task(drawn_evidence(self._core, seen.pair, seen.settings, seen.outcome))
         return None
 
+    def _read(self, path: Path) -> str:
+        """A save that fails, as on a full disk, leaves an empty file. That must end no alarms."""
+        if not (text := read_text(path)) and self._setup.file != CamerasFile():
+            raise ConfigError(f"{path} is empty. To remove all that it had, leave a comment in it")
+        return text
+
     def _sound_text(self) -> tuple[Path, str]:
         if self._path is None:
             raise ConflictError("the cameras file", "there is none. Start with --cameras FILE")
         try:
-            parse_cameras_file(text := read_text(self._path), self._path)
+            parse_cameras_file(text := self._read(self._path), self._path)
         except ConfigError as error:
             raise ConflictError("the cameras file", f"mend it first: {error}") from None
         return self._path, text
@@ -207,7 +213,7 @@ class Site:
         file = parse_cameras_file(text, origin)
         with naming_the_line(text, origin):
             if self._labels is not None:
-                check_classes(file.cameras, self._labels)
+                file.check_labels(self._labels)
             kept = {n: c for n, c in self._live.items() if c.settings == file.cameras.get(n)}
             live = {n: kept.get(n) or self._open(n, each) for n, each in file.live.items()}
             return _Setup(text, file, live, self.outlets.plan(file))
