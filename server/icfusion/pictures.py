@@ -7,16 +7,18 @@ import pybase64
 import simplejpeg
 from pydantic import BaseModel, Field
 
+from icfusion.cameras.camera import Camera
 from icfusion.errors import InputError
 from icfusion.frames import FrameInput, Profile, open_frame
 from icfusion.frames.alignment import align
-from icfusion.frames.decode import Picture
-from icfusion.frames.geometry import scaling, warp
+from icfusion.frames.decode import Picture, Size
+from icfusion.frames.geometry import Matrix, scaling, warp
 from icfusion.frames.names import Sensor
 from icfusion.frames.viewing import picture_of
 from icfusion.results import Event, Result
 
-_WIDTH = 640
+_WIDTHS = 640, 960
+"""The least and the most. Between them, a picture is as wide as its frame."""
 
 
 class Pictures(BaseModel):
@@ -26,6 +28,11 @@ class Pictures(BaseModel):
     ir: str | None = None
     overlay: str | None = Field(
         default=None, description="Thermal as the profile lays it over RGB, drift left in."
+    )
+    ir_onto_rgb: list[list[float]] | None = Field(
+        default=None,
+        description="A 3x3 matrix, from fractions of the thermal frame to those of the RGB frame. "
+        "It holds while the RGB stream is down.",
     )
 
 
@@ -44,15 +51,30 @@ def pictures_of(
 ) -> Pictures:
     sources: dict[Sensor, FrameInput | None] = {"rgb": rgb, "ir": ir}
     pictures: dict[str, Picture] = {}
+    sizes: dict[Sensor, Size] = {}
     for sensor, source in sources.items():
         with suppress(InputError):  # a blank frame, which the result reports
             if source is not None:
-                pictures[sensor] = picture_of(source, sensor, _WIDTH, profile)
-    if overlay and rgb is not None and ir is not None and len(pictures) == 2:
-        alignment = align(open_frame(rgb, "rgb").size, open_frame(ir, "ir").size, profile)
-        to_ir = scaling((1, 1), pictures["ir"].shape[::-1]) @ np.linalg.inv(alignment.ir_onto_rgb())
-        pictures["overlay"] = warp(pictures["ir"], to_ir, (_WIDTH, len(pictures["rgb"])))
-    return Pictures(**{name: _data_url(picture) for name, picture in pictures.items()})
+                sizes[sensor] = open_frame(source, sensor).size
+                width = int(np.clip(sizes[sensor][0], *_WIDTHS))
+                pictures[sensor] = picture_of(source, sensor, width, profile)
+    matrix = _ir_onto_rgb(sizes.get("rgb"), sizes["ir"], profile) if "ir" in sizes else None
+    if overlay and matrix is not None and len(pictures) == 2:
+        to_ir = scaling((1, 1), pictures["ir"].shape[::-1]) @ np.linalg.inv(matrix)
+        pictures["overlay"] = warp(pictures["ir"], to_ir, pictures["rgb"].shape[1::-1])
+    urls = {name: _data_url(picture) for name, picture in pictures.items()}
+    return Pictures(**urls, ir_onto_rgb=None if matrix is None else matrix.tolist())
+
+
+def _ir_onto_rgb(rgb_size: Size | None, ir_size: Size, profile: Profile) -> Matrix | None:
+    rgb_size = rgb_size or profile.rgb_size
+    if rgb_size is None and isinstance(profile, Camera) and profile.rgb_source:
+        rgb_size = ir_size  # its stream is down, and with no homography any size gives the same
+    try:
+        stretched = profile.model_copy(update={"align": "stretch"})
+        return align(rgb_size, ir_size, stretched).ir_onto_rgb()
+    except InputError:
+        return None
 
 
 def _data_url(picture: Picture) -> str:

@@ -1,20 +1,54 @@
-// All text goes in as text: labels, file names and camera names are not ours.
+// Making elements. All text goes in as text: labels, file names and camera names are not ours.
 
 export const byId = (id) => document.getElementById(id);
 
-export function element(tag, className, ...children) {
+/** `h("p.note", { role: "alert" }, "text")`. The properties may be left out; so may a child, as false. */
+export function h(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
   const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children);
-  return made;
+  made.classList.add(...classes);
+  if (children[0]?.constructor === Object) Object.assign(made, children.shift());
+  return fill(made, ...children);
+}
+
+export function fill(place, ...children) {
+  place.replaceChildren(...children.flat().filter((child) => child || child === 0));
+  return place;
+}
+
+export function svg(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  return fill(made, ...children);
+}
+
+/** Screen readers announce an alert each time that it is set, so the same text is not set twice. */
+export function say(place, text) {
+  if (place.textContent !== text) place.textContent = text;
+  return place;
 }
 
 export function setStatus(chip, status) {
-  chip.textContent = chip.dataset.status = status;
-  return chip;
+  chip.dataset.status = status;
+  return say(chip, status);
 }
 
-/** Screen readers announce an alert each time that it is set. */
-export function say(place, text) {
-  if (place.textContent !== text) place.textContent = text;
+export const chip = (status) => setStatus(h("span.chip"), status);
+export const notice = (kind = "bad") => h(`p.notice.${kind}`, { role: "alert" });
+export const button = (text, onclick, kind = "plain") => h(`button.${kind}`, { type: "button", onclick }, text);
+export const field = (text, control, hint) => h("label.field", h("span", text), control, hint && h("small", hint));
+export const linkTo = (view, name) => `#${view}/${encodeURIComponent(name)}`;
+export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Buttons of which one is pressed. `choices` maps values to their texts. */
+export function switcher(label, choices, chosen, onChoice) {
+  const buttons = Object.entries(choices).map(([value, text]) => {
+    const made = button(text, () => {
+      buttons.forEach((each) => (each.ariaPressed = each === made));
+      onChoice(value);
+    });
+    made.ariaPressed = value === chosen;
+    return made;
+  });
+  return h("div.switcher", { role: "group", ariaLabel: label }, buttons);
 }

@@ -1,0 +1,50 @@
+// All the cameras at once.
+
+import { fill, h, linkTo, say } from "../dom.js";
+import { follow, site } from "../site.js";
+import { Monitor, modeSwitcher } from "./monitor.js";
+
+const EXAMPLE = `[cameras.gate]
+rgb_source = "rtsp://user:password@192.0.2.10/visible"
+ir_source = "rtsp://user:password@192.0.2.10/thermal"`;
+
+function tile(name, signal) {
+  const monitor = new Monitor(name, signal);
+  const href = linkTo("live", name);
+  const node = h("article.card.camera",
+    h("a", { href, tabIndex: -1, ariaHidden: true }, monitor.stage.node),
+    h("div.caption", h("h2", h("a", { href }, name), monitor.status), monitor.counts, monitor.faults));
+  return { monitor, node };
+}
+
+export function wallView({ signal }) {
+  let tiles = new Map();
+  let listed = null;
+  const wall = h("div.wall");
+  const summary = h("p.faint");
+  const posting = h("p.faint");
+  const empty = h("div.card.empty",
+    h("h2", "No camera has a source yet"),
+    h("p", "Name your cameras in a file, and run ", h("code", "icfusion serve --cameras cameras.toml"), "."),
+    h("pre", EXAMPLE));
+
+  function list(pulled, others) {
+    tiles = new Map(pulled.map((name) => [name, tiles.get(name) ?? tile(name, signal)]));
+    fill(wall, [...tiles.values()].map(({ node }) => node));
+    fill(posting, others.length > 0 && `These cameras post their frames, so they have no live picture: ${others.join(", ")}`);
+    empty.hidden = pulled.length > 0;
+  }
+
+  follow(() => {
+    const { cameras } = site.report;
+    const groups = [false, true].map((posts) =>
+      cameras.filter(({ status }) => (status === "no-source") === posts).map(({ name }) => name));
+    if (listed !== (listed = JSON.stringify(groups))) list(...groups);
+    for (const { monitor } of tiles.values()) monitor.update();
+    const live = [...tiles.values()].filter(({ monitor }) => monitor.feed.status === "live");
+    say(summary, tiles.size && site.isHeard ? `${live.length} of ${tiles.size} live` : "");
+  }, signal, { eager: true });
+
+  const modes = modeSwitcher(() => tiles.forEach(({ monitor }) => monitor.repaint()));
+  return h("section.stack", h("div.title", h("h1", "Cameras"), summary, h("div.tools", modes)), empty, wall, posting);
+}

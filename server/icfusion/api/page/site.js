@@ -1,0 +1,58 @@
+// What the server says of itself, kept fresh. It polls, since a browser allows only six streams to one server.
+
+import { ask, pause } from "./api.js";
+import { plain } from "./words.js";
+
+const EVERY_MS = 200;
+const IDLE_EVERY_MS = 1000;
+const MODEL_EVERY_MS = 2000;
+const PATIENCE_MS = 3000;
+
+export const site = {
+  /** `GET /cameras`, as it last was. */
+  report: null,
+  /** Whether `report` is current. */
+  isHeard: false,
+  model: null,
+  /** Why the server cannot be used now, or "". */
+  trouble: "",
+  camera: (name) => site.report.cameras.find((camera) => camera.name === name),
+};
+
+const listeners = new Map();
+let modelAskedAt = -Infinity;
+
+/** Calls `listener` now and after each poll, until `signal` aborts. Polls are faster while one is `eager`. */
+export function follow(listener, signal, { eager = false } = {}) {
+  if (signal?.aborted) return;
+  listeners.set(listener, eager);
+  signal?.addEventListener("abort", () => listeners.delete(listener));
+  listener();
+}
+
+export async function refresh() {
+  const options = { patience: PATIENCE_MS };
+  let report;
+  try {
+    report = await ask("cameras", options);
+    if (site.trouble || !site.model || performance.now() - modelAskedAt > MODEL_EVERY_MS) {
+      modelAskedAt = performance.now();
+      site.model = await ask("model", options);
+    }
+    site.trouble = "";
+  } catch (error) {
+    const why = error.status === 503 ? `The server is not ready: ${error.message}.` : plain(error.message);
+    site.trouble = error.status === 401 ? "" : `${why} This page keeps trying.`;
+  }
+  site.report = report ?? site.report;
+  site.isHeard = Boolean(report);
+  for (const listener of listeners.keys()) listener();
+}
+
+export async function keepRefreshing(isPaused) {
+  for (;;) {
+    if (!isPaused()) await refresh().catch(reportError);
+    const eager = site.isHeard && [...listeners.values()].includes(true);
+    await pause(eager ? EVERY_MS : IDLE_EVERY_MS);
+  }
+}
