@@ -12,6 +12,7 @@ from icfusion._values import explain
 from icfusion.cli.bench import bench
 from icfusion.cli.calibrate import calibrate
 from icfusion.cli.compile import compile_engine
+from icfusion.cli.demo import demo
 from icfusion.cli.detect import detect
 from icfusion.cli.doctor import doctor
 from icfusion.cli.evaluate import evaluate
@@ -32,6 +33,7 @@ app = typer.Typer(
 )
 _COMMANDS: dict[str, Callable[..., None]] = {
     "serve": serve,
+    "demo": demo,
     "detect": detect,
     "events": events,
     "sample": sample,
