@@ -25,6 +25,8 @@ from tests.support import HTTP, until
 EVENTS = 1_000_000
 RATE, LOOP_S, REACH = 10, 4, 120
 FENCE_X = 190  # pixels. The nearer person's feet sway from 130 to 250
+ON_THE_LINE_S = {"right": LOOP_S / 4, "left": 3 * LOOP_S / 4}
+EARLY_S = 0.5
 
 
 def fill(folder):
@@ -85,14 +87,23 @@ def webhook(folder, loops=8):
             lines.fence = [[{FENCE_X / 640}, 0.8], [{FENCE_X / 640}, 1]]
         """
         with site(folder, text) as server:
-            until(lambda: Client(server.url).cameras()[0]["status"] == "live")
-            time.sleep(LOOP_S)
-            hook.arrivals.clear()
+            client = Client(server.url)
+            until(lambda: client.cameras()[0]["pairs"] > 5 * LOOP_S)
+            time.sleep(-(time.monotonic() - rtsp.epoch) % LOOP_S)  # to the start of a loop
+            first, before = len(hook.taken), client.cameras()[0]["pairs"]
             time.sleep(loops * LOOP_S)
-    # The feet are on the line after a quarter and after three quarters of each loop.
-    delays = [(at - rtsp.epoch - LOOP_S / 4) % (LOOP_S / 2) for at in hook.arrivals]
-    row = [2 * loops, len(delays), np.median(delays), max(delays)]
-    print_table(["crossings at 5 pairs a second", "webhooks", "median s", "most s"], [row])
+            rate = (client.cameras()[0]["pairs"] - before) / (loops * LOOP_S)
+            taken = list(zip(hook.arrivals, hook.taken, strict=False))[first:]
+
+    delays, sending, unix_offset = [], [], time.time() - time.monotonic()
+    for arrival, alarm in taken:
+        # A box's middle is not exactly the feet, so an alarm may come a little early.
+        since = arrival - rtsp.epoch - ON_THE_LINE_S[alarm["direction"]]
+        delays.append((since + EARLY_S) % LOOP_S - EARLY_S)
+        sending.append(arrival + unix_offset - datetime.fromisoformat(alarm["time"]).timestamp())
+    header = ["pairs a second", "crossings", "webhooks", "median s", "most s"]
+    row = [rate, 2 * loops, len(delays), np.median(delays), max(delays), np.median(sending)]
+    print_table([*header, "median s to draw, store and post"], [row])
 
 
 if __name__ == "__main__":

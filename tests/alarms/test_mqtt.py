@@ -35,12 +35,13 @@ def test_home_assistant_finds_each_entity_and_its_state(tmp_path):
             return {name: heard.get(topic, [None])[-1] for name, topic in sources.items()}
 
         walk_into_the_gate(Client(server.url), "Hof/ü")
-        now = until(lambda: states()["gate count"] == b"1" and states())
-        assert now.pop("Last alarm").startswith(b"\xff\xd8")
-        assert now == {
+        expected = {
             "Status": b"live", "gate occupancy": b"1", "gate count": b"1",
             "fence left": b"0", "fence right": b"1",
         }  # fmt: skip
+        until(lambda: expected.items() <= states().items())
+        assert until(lambda: states()["Last alarm"]).startswith(b"\xff\xd8")
+        assert sources.keys() == {*expected, "Last alarm"}
 
         heard.pop(sources["Last alarm"])
         publish.single("homeassistant/status", "online", hostname="127.0.0.1", port=port)
