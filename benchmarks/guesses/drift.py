@@ -68,8 +68,6 @@ def print_scores():
 
 
 def main():
-    if sys.argv[1:] == ["map"]:
-        return print_scores()
     rng, counts = np.random.default_rng(0), defaultdict(Counter)
     for (pair, clutter), direction in zip(in_turn(labelled()), cycle(_DIRECTIONS)):
         for name, frames in cases(pair, direction, rng).items():
@@ -92,4 +90,7 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:] == ["map"]:
+        print_scores()
+    else:
+        main()

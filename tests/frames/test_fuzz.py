@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from icfusion.cameras.file import Camera, parse_cameras_file
+from icfusion.cameras.camera import Camera
+from icfusion.cameras.file import parse_cameras_file
 from icfusion.errors import ConfigError, InputError
 from icfusion.frames import open_frame, prepare
 from icfusion.frames.intensity import read_intensity

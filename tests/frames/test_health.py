@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from benchmarks.guesses.blank import is_blank
 from benchmarks.guesses.clutter import LIGHTS, as_jpeg, through_codec, with_clock, with_noise
 from icfusion import Detector
 from icfusion.cameras.camera import Camera
@@ -17,7 +18,7 @@ from icfusion.frames.render import thermal_picture
 from icfusion.frames.summary import summarise
 from icfusion.sample import sample_pair
 from tests.frames.test_decode import DEEP, IR, RGB, SPEC
-from tests.support import assert_finds_the_sample
+from tests.support import assert_finds_the_sample, shared
 
 
 def walked(step):
@@ -96,6 +97,30 @@ def test_an_even_wall_is_no_failure(offset):
     person[220:250, 400:412] += 60
     for wall in (GREY + np.linspace(0, 5, 640), person):
         assert prepare(RGB, noisy(wall) + offset, SPEC).statuses["ir"] == "ok"
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "more/streets/rgb/0006[2-5]*",  # cobbles and rows of windows
+        "more/photos/rgb/*0442450.*",  # a forest
+        "more/hituav/ir/hituav_1_80_60_*",
+        "more/camel/ir/camel_s04_*",
+        pytest.param("**/rgb/*.*", marks=pytest.mark.slow),
+        pytest.param("**/ir/*.*", marks=pytest.mark.slow),
+    ],
+)
+def test_no_real_frame_is_blank(pattern):
+    files = list(shared("data").glob(pattern))
+    assert files and [file.name for file in files if is_blank(file.parent.name, file)] == []
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_fine_texture_is_no_noise(seed):
+    """Like leaves or gravel: no part says anything of a far one."""
+    leaves = noisy(np.full((36, 48), 128, np.uint8), 50, seed)
+    frame = cv2.resize(leaves, (640, 480), interpolation=cv2.INTER_NEAREST)
+    assert prepare(frame, frame, SPEC).statuses == {"rgb": "ok", "ir": "ok"}
 
 
 def test_no_usable_sensor_is_an_error():

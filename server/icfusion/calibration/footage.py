@@ -9,7 +9,7 @@ import av
 from av.video.reformatter import VideoReformatter
 
 from icfusion.calibration.shots import Shot, spread_over
-from icfusion.cameras.file import Camera
+from icfusion.cameras.camera import Camera
 from icfusion.errors import CalibrationError
 from icfusion.frames.names import Sensor
 from icfusion.frames.pixels import Pixels

@@ -61,7 +61,7 @@ def is_another_scene(before: Fingerprint, now: Fingerprint) -> bool:
         return False
     old, new = (cv2.Laplacian(picture, cv2.CV_16S) for picture in pictures)
     detailed = np.minimum(np.abs(old), np.abs(new)) > _DETAIL_LEVELS
-    count, alike = np.count_nonzero(detailed), np.count_nonzero(detailed & ((old ^ new) >= 0))
+    count, alike = np.count_nonzero(detailed), np.count_nonzero(detailed & ((old > 0) == (new > 0)))
     return bool(count > _LEAST_DETAILED_SHARE * old.size and alike < _MOST_SHARED_DETAIL * count)
 
 
@@ -79,7 +79,7 @@ def newcomers(known: Detections, now: Findings, watched: Box) -> Detections:
         _is_within(box, watched) and not any(_is_within(box, each) for each in old)
         for box in sure[:, BOX].tolist()
     ]
-    return sure[is_new]
+    return sure.compress(is_new, axis=0)
 
 
 def _is_within(box: list[float], area: Box | list[float]) -> bool:

@@ -9,7 +9,8 @@ from pydantic import SecretStr
 from typer import Argument, Option, echo
 
 from icfusion.calibration.shots import Shot, from_folders
-from icfusion.cameras.file import Camera, read_cameras_file
+from icfusion.cameras.camera import Camera
+from icfusion.cameras.file import read_cameras_file
 from icfusion.cli.options import needing
 from icfusion.errors import ConfigError
 

@@ -19,7 +19,7 @@ _DARK = 32  # below it, 8 bits hold too little of a scene to tell it from noise
 _INK = 40
 _AROUND_INK = np.ones((7, 7), np.uint8)
 _MOST_LIKENESS = 0.25
-_MOST_KEPT_VARIANCE = 0.45
+_MOST_KEPT_VARIANCE = 0.2  # foliage and cobbles keep 0.3 or more, and noise mostly under 0.1
 
 
 def shows_nothing(values: Pixels) -> bool:
@@ -70,7 +70,7 @@ def _writing(deviations: Pixels, limit: float) -> Pixels:
 
 def _is_noise(deviations: Pixels) -> bool:
     """Noise averages out within a cell, and says nothing of the next one."""
-    cells = cv2.resize(deviations, _CELLS, interpolation=cv2.INTER_AREA)
+    cells: Pixels = cv2.resize(deviations, _CELLS, interpolation=cv2.INTER_AREA)
     cells -= cells.mean()
     # Cells on a diagonal share neither a row's noise nor a column's.
     alike = max(np.vdot(cells[1:, 1:], cells[:-1, :-1]), np.vdot(cells[1:, :-1], cells[:-1, 1:]))

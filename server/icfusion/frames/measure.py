@@ -87,7 +87,7 @@ def _read_colour(frame: Frame, placement: Placement, spec: InputSpec) -> ColourR
 
 def _is_blank(view: Picture) -> bool:
     """Noise alone is blank only if it is bright, since a dark night looks the same."""
-    return _is_constant(view) or (shows_nothing(view) and view[::8, ::8].mean() > _DARK)
+    return _is_constant(view) or (shows_nothing(view) and float(view[::8, ::8].mean()) > _DARK)
 
 
 def _is_constant(view: Picture) -> bool:
