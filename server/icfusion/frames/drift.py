@@ -59,7 +59,7 @@ def find_drift(rgb: Picture, ir: Picture) -> Suspicion | None:
     size = _WIDTH, max(round(_WIDTH * ir.shape[0] / ir.shape[1]), 4 * _REACH)
     colour = outlines(resize(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), size))
     thermal = outlines(resize(ir, size))
-    fit = cv2.matchTemplate(thermal, colour[_INNER], cv2.TM_CCORR)
+    fit = _correlation(colour, thermal)
     best = float(fit.max())
     if best <= max(0, _LEAST_RATIO * fit[_REACH, _REACH]):
         return None
@@ -73,6 +73,14 @@ def find_drift(rgb: Picture, ir: Picture) -> Suspicion | None:
     if _rest_is_aligned(colour, thermal, offset):
         return None
     return Suspicion(offset, 0.0 if correlation > _DOUBTFUL_CORRELATION else -_TOLERATED_LOSS)
+
+
+def _correlation(colour: Pixels, thermal: Pixels) -> Pixels:
+    """At each offset within reach. As complex numbers, both channels share one transform."""
+    inner = cv2.copyMakeBorder(colour[_INNER], 0, 2 * _REACH, 0, 2 * _REACH, cv2.BORDER_CONSTANT)
+    product = cv2.mulSpectrums(cv2.dft(thermal), cv2.dft(inner), 0, conjB=True)
+    everywhere = cv2.idft(product, flags=cv2.DFT_SCALE)
+    return everywhere[: 2 * _REACH + 1, : 2 * _REACH + 1, 0].copy()
 
 
 def _has_a_rival(fit: Pixels) -> bool:

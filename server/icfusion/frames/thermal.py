@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from icfusion.frames.decode import Picture, Pixels
 
-_NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
+_NEIGHBOUR_ROWS, _NEIGHBOUR_COLUMNS = np.argwhere([[1, 1, 1], [1, 0, 1], [1, 1, 1]]).T[..., None]
 _SAMPLES = 12_000
 TELEMETRY_ROWS = 3
 _LARGEST_OUTLIER = 15.0  # per cent of the frame
@@ -72,8 +72,11 @@ class Thermal:
         """
         sound, span = self.values, levels.high - levels.low
         # Most frames have no pixel that far from its neighbours' median, and need no search.
-        if cv2.norm(sound, self._smooth, cv2.NORM_INF) > int(span):
-            sound = cv2.copyTo(self._smooth, self._dead(span).view(np.uint8), sound.copy())
+        if cv2.norm(sound, self._smooth, cv2.NORM_INF) > int(span) and len(
+            dead := self._dead(span)
+        ):
+            sound = sound.copy()
+            sound.put(dead, self._smooth.take(dead))
         last = len(sound) - 1
         for rows, inner in (
             (range(TELEMETRY_ROWS), TELEMETRY_ROWS),
@@ -85,16 +88,19 @@ class Thermal:
                     sound[row] = sound[inner]
         return sound
 
-    def _dead(self, span: float) -> NDArray[np.bool]:
+    def _dead(self, span: float) -> NDArray[np.intp]:
+        """Their places in the flattened frame."""
         values = self.values
-        above = cv2.subtract(values, cv2.dilate(values, _NEIGHBOURS))
-        below = cv2.subtract(cv2.erode(values, _NEIGHBOURS), values)
-        dead: NDArray[np.bool] = cv2.max(above, below) > values.dtype.type(span)
+        limit = values.dtype.type(span)
+        suspects = np.flatnonzero(cv2.absdiff(values, self._smooth) > limit)
+        padded = cv2.copyMakeBorder(values, 1, 1, 1, 1, cv2.BORDER_REFLECT_101)
+        rows, columns = np.divmod(suspects, values.shape[1])
+        around = padded[rows + _NEIGHBOUR_ROWS, columns + _NEIGHBOUR_COLUMNS]
+        own = values.take(suspects).astype(np.float32)
+        is_dead = np.maximum(own - around.max(axis=0), around.min(axis=0) - own) > limit
         if values.dtype == np.uint16:
-            dead |= ((values == 0) | (values == 0xFFFF)) & (
-                cv2.absdiff(values, self._smooth) > int(span)
-            )
-        return dead
+            is_dead |= (own == 0) | (own == 0xFFFF)
+        return suspects.compress(is_dead)
 
     def _between(self, first: float, last: float) -> list[float]:
         """The values at even steps from one percentile to another."""
