@@ -1,4 +1,4 @@
-"""Correcting drift: python -m benchmarks.guesses.drift [STEP | map]"""
+"""Correcting drift: python -m benchmarks.guesses.drift objects|map|STEP"""
 
 import sys
 from collections import Counter, defaultdict
@@ -67,7 +67,7 @@ def print_scores():
     print_table(["drift, px", "mAP50"], [[pixels, map50(pixels)] for pixels in (0, 8, 16)])
 
 
-def main():
+def print_objects():
     rng, counts = np.random.default_rng(0), defaultdict(Counter)
     for (pair, clutter), direction in zip(in_turn(labelled()), cycle(_DIRECTIONS)):
         for name, frames in cases(pair, direction, rng).items():
@@ -83,6 +83,9 @@ def main():
             for n, c in counts.items()
         ],
     )
+
+
+def print_suspicions():
     suspected = [
         is_suspected(clutter(p.rgb), clutter(p.ir)) for p, clutter in in_turn(pairs(step()))
     ]
@@ -90,7 +93,4 @@ def main():
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["map"]:
-        print_scores()
-    else:
-        main()
+    {"objects": print_objects, "map": print_scores}.get(sys.argv[1], print_suspicions)()

@@ -76,6 +76,8 @@ def noisy(pixels, levels=3, seed=0):
         (RGB, noisy(GREY)[::4, ::4] + np.uint16(8000), ("ok", "blank")),
         (RGB, as_jpeg(with_clock(GREY), 75), ("ok", "blank")),
         (RGB, cv2.drawMarker(noisy(GREY), (320, 240), 255, 0, 40, 2), ("ok", "blank")),
+        (RGB, cv2.putText(GREY.copy(), "NO SIGNAL", (170, 260), 0, 2, 255, 4), ("ok", "blank")),
+        (RGB, cv2.putText(noisy(GREY), "Max 36.4 C", (220, 250), 0, 0.8, 0, 2), ("ok", "blank")),
         (with_clock(noisy(np.full_like(RGB, 128))), DEEP, ("blank", "ok")),
     ],
 )
@@ -93,9 +95,10 @@ def test_a_dark_night_is_no_failure():
 
 @pytest.mark.parametrize("offset", [np.uint8(0), np.uint16(8000)], ids=["8 bits", "16 bits"])
 def test_an_even_wall_is_no_failure(offset):
-    person = GREY.copy()
+    person, lying = GREY.copy(), GREY.copy()
     person[220:250, 400:412] += 60
-    for wall in (GREY + np.linspace(0, 5, 640), person):
+    cv2.ellipse(lying, (320, 240), (70, 14), 0, 0, 360, 190, cv2.FILLED)
+    for wall in (GREY + np.linspace(0, 5, 640), person, lying):
         assert prepare(RGB, noisy(wall) + offset, SPEC).statuses["ir"] == "ok"
 
 

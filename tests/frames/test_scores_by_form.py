@@ -20,7 +20,7 @@ class Remembering:
         self.engine, self.batch_sizes, self.answers = engine, engine.batch_sizes, {}
 
     def run(self, rgb, ir):
-        key = hashlib.sha256(rgb.tobytes() + ir.tobytes()).digest()
+        key = hashlib.sha256(b"".join(view.tobytes() for view in (*rgb, *ir))).digest()
         if key not in self.answers:
             self.answers[key] = self.engine.run(rgb, ir)
         return self.answers[key]

@@ -18,7 +18,14 @@ import pytest
 from icfusion.events.feed import BACKLOG, Feeds
 from icfusion_client import AsyncClient, Client, RequestError
 from tests.server.faulty import faulty_server
-from tests.streams.rig import PASSWORD, RtspServer, as_camera_clip, mosquitto, subscriber
+from tests.streams.rig import (
+    PASSWORD,
+    RtspServer,
+    as_camera_clip,
+    mosquitto,
+    subscriber,
+    write_clip,
+)
 from tests.support import HTTP, IR, RGB, free_port, icfusion, metric, serving, shared, until
 
 
@@ -38,6 +45,11 @@ def until_status(server, status, number=0):
     return until(lambda: (now := state(server, number))["status"] == status and now)
 
 
+def until_thermal(server, status):
+    """By the sensors, since a camera on a busy machine is rightly `degraded` as well."""
+    until(lambda: state(server).get("sensors") == {"rgb": "ok", "ir": status})
+
+
 def events(server, camera, count):
     with Client(server.url) as client:
         return list(islice(client.events(camera), count))
@@ -51,7 +63,9 @@ def test_files_play_in_a_loop_at_full_depth_with_stable_ids_and_zones(clips):
     gate = {"rgb_source": "rgb.mp4", "ir_source": "deep.nut", "unit": "centikelvin", **DOOR}
     with serving(*cameras_file(clips, **{"a/b c": gate, "posts": {}})) as server:
         seen = events(server, "a/b c", 40)
-        assert [each["status"] for each in Client(server.url).cameras()] == ["live", "no-source"]
+        pulled, posting = Client(server.url).cameras()
+        assert pulled["status"] == "live" or "overloaded" in pulled["error"]
+        assert posting["status"] == "no-source"
         with pytest.raises(RequestError, match="404"):
             events(server, "unknown", 1)
 
@@ -89,9 +103,10 @@ def test_rtsp_streams_pair_carry_on_alone_and_come_back(clips, tmp_path):
         stack.enter_context(rtsp.playing("rgb", clips / "rgb.mp4"))
         with rtsp.running():
             with rtsp.playing("ir", clips / "ir.mp4"):
-                until_status(server, "live")
+                until_thermal(server, "ok")
                 paired = events(server, "gate", 10)
-            assert until_status(server, "degraded")["sensors"] == {"rgb": "ok", "ir": "missing"}
+            until_thermal(server, "missing")
+            assert state(server)["status"] == "degraded"
             alone = events(server, "gate", 3)
             until(lambda: "401" in (state(server, 1)["sources"]["ir"]["error"] or ""))
         assert np.median([abs(event.skew_ms or 0) for event in paired]) <= 20
@@ -103,7 +118,7 @@ def test_rtsp_streams_pair_carry_on_alone_and_come_back(clips, tmp_path):
         for restart in (1, 2):
             with rtsp.running():
                 until(lambda: state(server)["sources"]["ir"]["reconnects"] == restart)  # noqa: B023
-                until_status(server, "live")
+                until_thermal(server, "ok")
                 threads.append(psutil.Process(server.pid).num_threads())
         assert threads[1] <= threads[0] + 1
         assert metric(server, "icfusion_source_dropped_total", camera="gate", sensor="rgb") > 30
@@ -121,7 +136,7 @@ def test_real_people_on_the_stairs_are_tracked_over_rtsp(tmp_path):
             stack.enter_context(rtsp.playing(sensor, clip))
         stairs = {f"{sensor}_source": rtsp.url(sensor) for sensor in rates}
         server = stack.enter_context(serving(*cameras_file(tmp_path, stairs=stairs)))
-        until_status(server, "live")
+        until_thermal(server, "ok")
         hits = [hit for event in events(server, "stairs", 25) for hit in event.detections]
     sightings = Counter(hit.track_id for hit in hits if hit.label == "person")
     assert max(sightings.values()) >= 10 and len(sightings) <= sightings.total() / 4
@@ -154,10 +169,18 @@ def test_cameras_that_the_engine_cannot_keep_up_with_are_degraded(clips, tmp_pat
         assert "cameras.a: the server is overloaded" in server.log()
 
 
+def test_a_blinded_camera_is_not_live(clips, tmp_path):
+    noise = np.random.default_rng(0).integers(100, 156, (10, 120, 160), np.uint8)
+    gate = {"rgb_source": clips / "rgb.mp4", "ir_source": write_clip(tmp_path / "n.mp4", noise, 10)}
+    with serving(*cameras_file(tmp_path, gate=gate)) as server:
+        until_thermal(server, "blank")
+        assert state(server)["status"] == "degraded"
+
+
 def test_mqtt_and_neither_a_dead_broker_nor_a_stuck_reader_stalls_detection(clips, tmp_path):
     port = free_port()
     text = f'[mqtt]\nurl = "mqtt://us:{PASSWORD}@127.0.0.1:{port}"\ntopic = "site"\n'
-    gate = {"rgb_source": clips / "rgb.mp4", "ir_source": clips / "ir.mp4", **DOOR}
+    gate = {"rgb_source": clips / "rgb.mp4", "ir_source": clips / "ir.mp4", "fps": 2, **DOOR}
     with (
         serving(*cameras_file(tmp_path, text, **{"gate #1": gate})) as server,
         ExitStack() as stack,

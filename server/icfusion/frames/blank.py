@@ -18,6 +18,9 @@ _TALLER_THAN_TEXT = np.ones((7, 2), np.uint8)
 _DARK = 32  # below it, 8 bits hold too little of a scene to tell it from noise
 _INK = 40
 _AROUND_INK = np.ones((7, 7), np.uint8)
+_TO_NEXT_LETTER = np.ones((1, 5), np.uint8)
+_LEAST_WORD_SHAPE = 4  # width to height
+_MOST_INK_IN_WORDS = 0.55
 _MOST_LIKENESS = 0.25
 _MOST_KEPT_VARIANCE = 0.2  # foliage and cobbles keep 0.3 or more, and noise mostly under 0.1
 
@@ -62,10 +65,26 @@ def _is_plainly_a_scene(grid: Pixels, rounding: int) -> bool:
 def _writing(deviations: Pixels, limit: float) -> Pixels:
     """Where letters and lines are, with the blur around them. They are thin, unlike a person."""
     ink = (np.abs(deviations) > limit).view(np.uint8)
-    solid = cv2.medianBlur(ink, 3)
-    if 2 * solid.sum() > ink.sum() or cv2.erode(solid, _TALLER_THAN_TEXT, borderValue=0).any():
+    words = _words(ink)
+    rest = ink & ~words
+    solid = cv2.medianBlur(rest, 3)
+    if 2 * solid.sum() > rest.sum() or cv2.erode(solid, _TALLER_THAN_TEXT, borderValue=0).any():
         return np.zeros_like(ink, bool)
     return cv2.dilate(ink, _AROUND_INK) > 0
+
+
+def _words(ink: Pixels) -> Pixels:
+    """Bold letters look solid, but they stand in long rows with gaps between their strokes."""
+    words = np.zeros_like(ink)
+    rows, _ = cv2.findContours(
+        cv2.dilate(ink, _TO_NEXT_LETTER), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
+    for x, y, width, height in map(cv2.boundingRect, rows):
+        row = np.s_[y : y + height, x : x + width]
+        is_long = width > _LEAST_WORD_SHAPE * max(height, _TO_NEXT_LETTER.size)
+        if is_long and height < OVERLAY_MARGIN * len(ink) and ink[row].mean() < _MOST_INK_IN_WORDS:
+            words[row] = 1
+    return words
 
 
 def _is_noise(deviations: Pixels) -> bool:

@@ -31,6 +31,7 @@ _DOUBTFUL_CORRELATION = 0.17
 """Whole scenes seldom agree better. Something near, before a dark scene, does."""
 _TOLERATED_LOSS = 0.15
 """Of the network's confidence, which varies by as much when a correction is right."""
+_GHOST_IOU = 0.45
 
 Offset = tuple[float, float]
 """How far right and down the scene lies in the thermal frame, as fractions of the view."""
@@ -106,9 +107,15 @@ def _rest_is_aligned(colour: Pixels, thermal: Pixels, offset: Offset) -> bool:
     )
 
 
-def confidence(scores: Pixels, threshold: float) -> float:
-    """By how much the objects pass the threshold, together. `scores` is (queries, classes)."""
-    return float((scores.max(axis=1) - threshold).clip(min=0).sum())
+def confidence(scores: Pixels, boxes: Pixels, threshold: float, offset: Offset) -> float:
+    """By how much the objects pass the threshold, together. `scores` is (queries, classes).
+
+    An object that the offset shows twice counts once, or its ghost would speak against correction.
+    """
+    best = scores.max(axis=1)
+    widened = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2] + 2 * np.abs(offset)])
+    kept = cv2.dnn.NMSBoxes(widened.tolist(), best.tolist(), threshold, _GHOST_IOU)
+    return sum(float(best[query]) - threshold for query in kept)
 
 
 def without_drift(ir: Picture, drift: Offset) -> Picture:

@@ -26,7 +26,8 @@ def merge(outputs: list[Outputs], layout: Layout, least_score: float, usual: flo
     rgb, ir, drift = layout.alignment.rgb, layout.alignment.ir, layout.drift
     check, warnings = None, tuple[str, ...]()
     if layout.suspicion:
-        as_it_came, moved = (confidence(each.scores, usual) for each in outputs)
+        offset = layout.suspicion.offset
+        as_it_came, moved = (confidence(each.scores, each.boxes, usual, offset) for each in outputs)
         check = DriftCheck(layout.suspicion, moved - as_it_came)
         drift = check.offset if layout.follows_check else drift
     elif layout.checked_drift:
