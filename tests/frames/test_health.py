@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from benchmarks.guesses.blank import is_blank
 from benchmarks.guesses.clutter import LIGHTS, as_jpeg, through_codec, with_clock, with_noise
 from icfusion import Detector
 from icfusion.cameras.camera import Camera
@@ -17,7 +18,7 @@ from icfusion.frames.render import thermal_picture
 from icfusion.frames.summary import summarise
 from icfusion.sample import sample_pair
 from tests.frames.test_decode import DEEP, IR, RGB, SPEC
-from tests.support import assert_finds_the_sample
+from tests.support import assert_finds_the_sample, shared
 
 
 def walked(step):
@@ -75,6 +76,8 @@ def noisy(pixels, levels=3, seed=0):
         (RGB, noisy(GREY)[::4, ::4] + np.uint16(8000), ("ok", "blank")),
         (RGB, as_jpeg(with_clock(GREY), 75), ("ok", "blank")),
         (RGB, cv2.drawMarker(noisy(GREY), (320, 240), 255, 0, 40, 2), ("ok", "blank")),
+        (RGB, cv2.putText(GREY.copy(), "NO SIGNAL", (170, 260), 0, 2, 255, 4), ("ok", "blank")),
+        (RGB, cv2.putText(noisy(GREY), "Max 36.4 C", (220, 250), 0, 0.8, 0, 2), ("ok", "blank")),
         (with_clock(noisy(np.full_like(RGB, 128))), DEEP, ("blank", "ok")),
     ],
 )
@@ -92,10 +95,35 @@ def test_a_dark_night_is_no_failure():
 
 @pytest.mark.parametrize("offset", [np.uint8(0), np.uint16(8000)], ids=["8 bits", "16 bits"])
 def test_an_even_wall_is_no_failure(offset):
-    person = GREY.copy()
+    person, lying = GREY.copy(), GREY.copy()
     person[220:250, 400:412] += 60
-    for wall in (GREY + np.linspace(0, 5, 640), person):
+    cv2.ellipse(lying, (320, 240), (70, 14), 0, 0, 360, 190, cv2.FILLED)
+    for wall in (GREY + np.linspace(0, 5, 640), person, lying):
         assert prepare(RGB, noisy(wall) + offset, SPEC).statuses["ir"] == "ok"
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "more/streets/rgb/0006[2-5]*",  # cobbles and rows of windows
+        "more/photos/rgb/*0442450.*",  # a forest
+        "more/hituav/ir/hituav_1_80_60_*",
+        "more/camel/ir/camel_s04_*",
+        pytest.param("**/rgb/*.*", marks=pytest.mark.slow),
+        pytest.param("**/ir/*.*", marks=pytest.mark.slow),
+    ],
+)
+def test_no_real_frame_is_blank(pattern):
+    files = list(shared("data").glob(pattern))
+    assert files and [file.name for file in files if is_blank(file.parent.name, file)] == []
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_fine_texture_is_no_noise(seed):
+    """Like leaves or gravel: no part says anything of a far one."""
+    leaves = noisy(np.full((36, 48), 128, np.uint8), 50, seed)
+    frame = cv2.resize(leaves, (640, 480), interpolation=cv2.INTER_NEAREST)
+    assert prepare(frame, frame, SPEC).statuses == {"rgb": "ok", "ir": "ok"}
 
 
 def test_no_usable_sensor_is_an_error():

@@ -31,6 +31,7 @@ _DOUBTFUL_CORRELATION = 0.17
 """Whole scenes seldom agree better. Something near, before a dark scene, does."""
 _TOLERATED_LOSS = 0.15
 """Of the network's confidence, which varies by as much when a correction is right."""
+_GHOST_IOU = 0.45
 
 Offset = tuple[float, float]
 """How far right and down the scene lies in the thermal frame, as fractions of the view."""
@@ -59,7 +60,7 @@ def find_drift(rgb: Picture, ir: Picture) -> Suspicion | None:
     size = _WIDTH, max(round(_WIDTH * ir.shape[0] / ir.shape[1]), 4 * _REACH)
     colour = outlines(resize(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), size))
     thermal = outlines(resize(ir, size))
-    fit = cv2.matchTemplate(thermal, colour[_INNER], cv2.TM_CCORR)
+    fit = _correlation(colour, thermal)
     best = float(fit.max())
     if best <= max(0, _LEAST_RATIO * fit[_REACH, _REACH]):
         return None
@@ -73,6 +74,14 @@ def find_drift(rgb: Picture, ir: Picture) -> Suspicion | None:
     if _rest_is_aligned(colour, thermal, offset):
         return None
     return Suspicion(offset, 0.0 if correlation > _DOUBTFUL_CORRELATION else -_TOLERATED_LOSS)
+
+
+def _correlation(colour: Pixels, thermal: Pixels) -> Pixels:
+    """At each offset within reach. As complex numbers, both channels share one transform."""
+    inner = cv2.copyMakeBorder(colour[_INNER], 0, 2 * _REACH, 0, 2 * _REACH, cv2.BORDER_CONSTANT)
+    product = cv2.mulSpectrums(cv2.dft(thermal), cv2.dft(inner), 0, conjB=True)
+    everywhere = cv2.idft(product, flags=cv2.DFT_SCALE)
+    return everywhere[: 2 * _REACH + 1, : 2 * _REACH + 1, 0].copy()
 
 
 def _has_a_rival(fit: Pixels) -> bool:
@@ -98,9 +107,15 @@ def _rest_is_aligned(colour: Pixels, thermal: Pixels, offset: Offset) -> bool:
     )
 
 
-def confidence(scores: Pixels, threshold: float) -> float:
-    """By how much the objects pass the threshold, together. `scores` is (queries, classes)."""
-    return float((scores.max(axis=1) - threshold).clip(min=0).sum())
+def confidence(scores: Pixels, boxes: Pixels, threshold: float, offset: Offset) -> float:
+    """By how much the objects pass the threshold, together. `scores` is (queries, classes).
+
+    An object that the offset shows twice counts once, or its ghost would speak against correction.
+    """
+    best = scores.max(axis=1)
+    widened = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2] + 2 * np.abs(offset)])
+    kept = cv2.dnn.NMSBoxes(widened.tolist(), best.tolist(), threshold, _GHOST_IOU)
+    return sum(float(best[query]) - threshold for query in kept)
 
 
 def without_drift(ir: Picture, drift: Offset) -> Picture:
