@@ -26,6 +26,7 @@ class Pictures(BaseModel):
 
     rgb: str | None = None
     ir: str | None = None
+    sizes: dict[Sensor, Size] = Field(description="The frames' own widths and heights.")
     overlay: str | None = Field(
         default=None, description="Thermal as the profile lays it over RGB, drift left in."
     )
@@ -63,7 +64,7 @@ def pictures_of(
         to_ir = scaling((1, 1), pictures["ir"].shape[::-1]) @ np.linalg.inv(matrix)
         pictures["overlay"] = warp(pictures["ir"], to_ir, pictures["rgb"].shape[1::-1])
     urls = {name: _data_url(picture) for name, picture in pictures.items()}
-    return Pictures(**urls, ir_onto_rgb=None if matrix is None else matrix.tolist())
+    return Pictures(**urls, sizes=sizes, ir_onto_rgb=None if matrix is None else matrix.tolist())
 
 
 def _ir_onto_rgb(rgb_size: Size | None, ir_size: Size, profile: Profile) -> Matrix | None:

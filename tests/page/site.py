@@ -5,6 +5,7 @@ import tomllib
 from contextlib import contextmanager
 
 import httpx
+import numpy as np
 import pytest
 
 from tests.streams.rig import swaying, write_clip
@@ -48,4 +49,28 @@ def fractions_of(locator, stage):
 
 
 def near(expected, margin=0.02):
-    return pytest.approx(expected, abs=margin)
+    return pytest.approx(np.array(expected), abs=margin)
+
+
+def spot(stage, x, y):
+    """The place in the window of a point on a stage."""
+    stage.scroll_into_view_if_needed()
+    frame = stage.bounding_box()
+    return frame["x"] + x * frame["width"], frame["y"] + y * frame["height"]
+
+
+def click_on(stage, *points):
+    for point in points:
+        stage.page.mouse.click(*spot(stage, *point))
+
+
+def drag_on(stage, start, end):
+    mouse = stage.page.mouse
+    mouse.move(*spot(stage, *start))
+    mouse.down()
+    mouse.move(*spot(stage, *end), steps=3)
+    mouse.up()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()

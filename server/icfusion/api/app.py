@@ -8,7 +8,16 @@ from icfusion.api import problems
 from icfusion.api.access import STATIC_DOCS, Access, is_open
 from icfusion.api.front import Front
 from icfusion.api.request_log import RequestLog
-from icfusion.api.routes import cameras, detect, events, open_inference, operation, page, settings
+from icfusion.api.routes import (
+    cameras,
+    connection,
+    detect,
+    events,
+    open_inference,
+    operation,
+    page,
+    settings,
+)
 from icfusion.serving.settings import api_key
 
 _PROBLEM = {
@@ -31,7 +40,7 @@ def create_app(front: Front) -> FastAPI:
     app.add_middleware(Access, settings=front.settings)
     app.add_middleware(RequestLog, tally=front.core.tally)
     problems.answer_errors(app)
-    for group in (detect, operation, cameras, events, settings, open_inference, page):
+    for group in (detect, operation, cameras, events, settings, connection, open_inference, page):
         group.add_routes(app, front)
 
     if api_key():

@@ -17,6 +17,8 @@ from icfusion._files import atomic_write
 from icfusion.errors import ConfigError
 
 HIDDEN = "(hidden)"
+ABSENT = "absent"
+"""The version of a camera that the file does not have."""
 SOURCE_KEYS = ("rgb_source", "ir_source", "rgb_options", "ir_options")
 """They may hold passwords, and they make the server open an address or a file."""
 

@@ -123,7 +123,10 @@ class Site:
             before = editing.shown(text, camera)
             if before is None and changes is None:
                 raise _unknown(camera)
-            if version and not (before and version in (before.version, "*")):
+            if version == editing.ABSENT:
+                if before:
+                    raise OutdatedError("If-None-Match", "there is already a camera of that name")
+            elif version and not (before and version in (before.version, "*")):
                 raise OutdatedError("If-Match", "the camera has been changed since")
             try:
                 text = await asyncio.to_thread(editing.patched, text, camera, changes)

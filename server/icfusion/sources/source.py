@@ -72,7 +72,7 @@ class Source:
         wait, login_wait = _FIRST_WAIT_S, _FIRST_LOGIN_WAIT_S
         while not stopped.is_set():
             began = time.monotonic()
-            error = self._read(stopped)
+            error = self.read_once(stopped)
             if error != self._error and not stopped.is_set():
                 log.warning("%s is down, and will be tried again: %s", self.name, error)
             if self._connected and time.monotonic() - began > _STEADY_AFTER_S:
@@ -102,7 +102,7 @@ class Source:
                         yield frame.pts / _TICKS_A_SECOND, frame
             self._is_undecodable = arrival - self._failing_since > _UNDECODABLE_AFTER_S
 
-    def _read(self, stopped: threading.Event) -> str:
+    def read_once(self, stopped: threading.Event) -> str:
         """Returns why it ended, in words that cannot hold the address."""
         self._awaiting_keyframe = True
         self._failing_since, self._is_undecodable = math.inf, False

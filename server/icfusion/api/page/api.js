@@ -43,4 +43,5 @@ export async function call(path, { json, read = "json", patience = PATIENCE_MS, 
 
 export const ask = async (path, options) => (await call(path, options)).content;
 export const cameraPath = (name) => `cameras/${encodeURIComponent(name)}`;
+export const settingsPath = (name) => `settings/${cameraPath(name)}`;
 export const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));

@@ -40,6 +40,31 @@ export const field = (text, control, hint) => h("label.field", h("span", text), 
 export const linkTo = (view, name) => `#${view}/${encodeURIComponent(name)}`;
 export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
+/** Runs `rebuild`, and gives the focus back to the element that has the same `data-key` as before. */
+export function keepingFocus(place, rebuild) {
+  const key = place.contains(document.activeElement) && document.activeElement.dataset.key;
+  rebuild();
+  if (key) focusOn(place, key);
+}
+
+export const focusOn = (place, key) => place.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
+
+export function keyed(key, node) {
+  node.dataset.key = key;
+  return node;
+}
+
+/** Whether the user agrees to `action`. */
+export async function confirmed(question, consequence, action) {
+  const dialog = h("dialog.card", h("form.stack", { method: "dialog" }, h("h2", question), h("p", consequence),
+    h("div.tools", h("button", "Cancel"), h("button.danger", { value: "yes" }, action))));
+  document.body.append(dialog);
+  dialog.showModal();
+  await new Promise((closed) => (dialog.onclose = closed));
+  dialog.remove();
+  return dialog.returnValue === "yes";
+}
+
 /** Buttons of which one is pressed. `choices` maps values to their texts. */
 export function switcher(label, choices, chosen, onChoice) {
   const buttons = Object.entries(choices).map(([value, text]) => {

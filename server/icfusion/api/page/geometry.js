@@ -29,6 +29,18 @@ export function asTransform([[a, b, c], [d, e, f], [g, h, i]], width, height) {
   return `matrix3d(${columns.flat().map((value) => value / i)})`;
 }
 
+export const cornersOf = ([x1, y1, x2, y2]) => [[x1, y1], [x2, y1], [x2, y2], [x1, y2]];
+export const middleOf = (points) => [0, 1].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
+
+/** Inside the picture, and with no more digits than a pixel needs. */
+export const tidied = (point) => point.map((value) => Number(clamp(value).toFixed(4)));
+
+/** All moved alike, and no further than the picture's edge allows. */
+export function shifted(points, [dx, dy]) {
+  const [x1, y1, x2, y2] = boundsOf(points);
+  return points.map(([x, y]) => tidied([x + clamp(dx, -x1, 1 - x2), y + clamp(dy, -y1, 1 - y2)]));
+}
+
 export function boundsOf(points) {
   const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
   return [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];

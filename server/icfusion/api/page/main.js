@@ -4,12 +4,16 @@ import { key } from "./api.js";
 import { byId, fill, say } from "./dom.js";
 import { cameraView } from "./live/camera.js";
 import { wallView } from "./live/wall.js";
+import { rulesView } from "./rules/view.js";
+import { addView } from "./setup/add.js";
 import { follow, keepRefreshing, refresh, site } from "./site.js";
 import { tryView } from "./try/view.js";
 
 /** By the first part of the address: its link in the header, and what makes it of `{ name, query, signal }`. */
 const VIEWS = new Map([
   ["live", ["live", (route) => (route.name ? cameraView(route) : wallView(route))]],
+  ["add", ["live", addView]],
+  ["rules", ["live", rulesView]],
   ["try", ["try", tryView]],
 ]);
 

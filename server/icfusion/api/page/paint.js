@@ -21,6 +21,17 @@ export function boxesOf(result, sensor, textOf = trackOf) {
   });
 }
 
+export const MODES = { rgb: "RGB", ir: "Thermal", blend: "Blend" };
+export const THERMAL_SHARES = { rgb: 0, ir: 1, blend: 0.5 };
+
+/** For drawing on: in every mode, positions are those of the RGB frame. */
+export function backdrop(stage, pictures, mode) {
+  const { rgb, ir, ir_onto_rgb: matrix, sizes } = pictures;
+  const [width, height] = sizes.rgb ?? sizes.ir ?? [];
+  stage.show({ picture: rgb, alt: "RGB frame", size: { width, height }, overlay: ir, matrix });
+  stage.blend(rgb ? THERMAL_SHARES[mode] : 1);
+}
+
 /** `rules` lie on the RGB frame. `blend` is the share of thermal over it. */
 export function paint(stage, { result, pictures }, sensor, { rules = [], blend = 0, textOf } = {}) {
   const matrix = pictures.ir_onto_rgb;

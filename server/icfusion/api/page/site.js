@@ -14,10 +14,23 @@ export const site = {
   /** Whether `report` is current. */
   isHeard: false,
   model: null,
+  /** `GET /settings`: what the server lets us change. */
+  editing: null,
   /** Why the server cannot be used now, or "". */
   trouble: "",
   camera: (name) => site.report.cameras.find((camera) => camera.name === name),
 };
+
+/** What the operator must do before the page can change anything, or "". */
+export function whyNoEdits({ ofSources = false } = {}) {
+  const { has_file, has_key, allows_sources } = site.editing;
+  const lacking = [
+    !has_key && "ICFUSION_API_KEY set",
+    !has_file && "--cameras cameras.toml",
+    ofSources && !allows_sources && "--allow-source-edits",
+  ].filter(Boolean);
+  return lacking.length ? `To do this here, start the server with ${new Intl.ListFormat("en").format(lacking)}.` : "";
+}
 
 const listeners = new Map();
 let modelAskedAt = -Infinity;
@@ -34,6 +47,7 @@ export async function refresh() {
   const options = { patience: PATIENCE_MS };
   let report;
   try {
+    if (!site.isHeard) site.editing = await ask("settings", options);
     report = await ask("cameras", options);
     if (site.trouble || !site.model || performance.now() - modelAskedAt > MODEL_EVERY_MS) {
       modelAskedAt = performance.now();

@@ -28,7 +28,9 @@ export class Stage {
   #note = h("p.stage-note");
   #tags = [];
   #matrix = null;
-  node = h("div.stage", this.#picture, this.#overlay, this.#outlines, this.#marks, this.#note);
+  /** For an editor's handles, which may reach over the picture's edge. */
+  layer = h("div.layer");
+  node = h("div.stage", h("div.clip", this.#picture, this.#overlay, this.#outlines, this.#marks, this.#note), this.layer);
 
   constructor() {
     new ResizeObserver(() => this.#layOut()).observe(this.node);

@@ -14,7 +14,9 @@ from icfusion.sample import sample_files
 
 _FOLDER = Path(__file__).parents[1] / "page"
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'"
+    ),
     "Cache-Control": "no-cache",
 }
 _samples = cache(sample_files)

@@ -1,40 +1,36 @@
 """Adding, changing and removing cameras and their rules while the server runs."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from fastapi import Depends, FastAPI, Header, HTTPException, Request, Response
-from pydantic import TypeAdapter, ValidationError
+from fastapi import FastAPI, Header, Request, Response
+from pydantic import BaseModel, Field
 
-from icfusion._values import explain
+from icfusion.api.edits import NEEDS_A_KEY, check_may_open, json_in, taking
 from icfusion.api.front import Front
-from icfusion.api.uploads import Body
-from icfusion.cameras.editing import HIDDEN, SOURCE_KEYS, Shown
-from icfusion.errors import InputError, TooLargeError
+from icfusion.cameras.editing import ABSENT, HIDDEN, SOURCE_KEYS, Shown
 from icfusion.serving.settings import api_key
 
 _PATH = "/settings/cameras/{name:path}"
-_MOST_BYTES = 256 << 10
-_A_TABLE = {"required": True, "content": {"application/json": {"schema": {"type": "object"}}}}
 
 IfMatch = Annotated[str | None, Header(description="An ETag. If it has changed since, a 412.")]
+IfNoneMatch = Annotated[Literal["*"] | None, Header(description="If the camera exists, a 412.")]
 
 
-def _needs_a_key() -> None:
-    if not api_key():
-        raise HTTPException(403, "Authorization: editing needs a key. Set ICFUSION_API_KEY")
-
-
-def _table_in(body: Body) -> dict[str, Any]:
-    if body.size > _MOST_BYTES:
-        raise TooLargeError("body", f"over the limit of {_MOST_BYTES >> 10} KiB")
-    try:
-        return TypeAdapter(dict[str, Any]).validate_json(b"".join(body.chunks))
-    except ValidationError as error:
-        raise InputError("body", explain(error)) from None
+class Editing(BaseModel):
+    has_file: bool = Field(description="Editing needs a cameras file.")
+    has_key: bool = Field(description="It needs a key too.")
+    allows_sources: bool = Field(description="Whether sources may be set and tested.")
 
 
 def add_routes(app: FastAPI, front: Front) -> None:
-    guarded = [Depends(_needs_a_key)]
+    @app.get("/settings")
+    async def editing() -> Editing:
+        """What this server lets its callers change."""
+        return Editing(
+            has_file=bool(front.settings.cameras),
+            has_key=bool(api_key()),
+            allows_sources=front.settings.allow_source_edits,
+        )
 
     def answer(found: Shown, response: Response) -> dict[str, Any]:
         response.headers["ETag"] = f'"{found.version}"'
@@ -50,22 +46,25 @@ def add_routes(app: FastAPI, front: Front) -> None:
         """The camera's table in the cameras file, with its sources hidden."""
         return answer(await front.site.settings_of(name), response)
 
-    @app.patch(_PATH, dependencies=guarded, openapi_extra={"requestBody": _A_TABLE})
+    @app.patch(_PATH, dependencies=NEEDS_A_KEY, openapi_extra=taking())
     async def change_camera(
-        name: str, request: Request, response: Response, if_match: IfMatch = None
+        name: str,
+        request: Request,
+        response: Response,
+        if_match: IfMatch = None,
+        if_none_match: IfNoneMatch = None,
     ) -> dict[str, Any]:
         """Add or change a camera, by a JSON merge patch: tables merge, and null removes a key."""
-        async with front.admitted(request) as body:
-            changes = _table_in(body)
+        changes = await json_in(front, request, dict[str, Any])
         for key in SOURCE_KEYS:
             if changes.get(key) == HIDDEN:
                 del changes[key]
-            elif changes.get(key) is not None and not front.settings.allow_source_edits:
-                raise HTTPException(403, f"{key}: start the server with --allow-source-edits")
-        await edit(name, changes, if_match)
+            elif changes.get(key) is not None:
+                check_may_open(front, key)
+        await edit(name, changes, ABSENT if if_none_match else if_match)
         return answer(await front.site.settings_of(name), response)
 
-    @app.delete(_PATH, dependencies=guarded, status_code=204)
+    @app.delete(_PATH, dependencies=NEEDS_A_KEY, status_code=204)
     async def remove_camera(name: str, if_match: IfMatch = None) -> None:
         """Its history stays."""
         await edit(name, None, if_match)

@@ -1,31 +1,45 @@
 // One camera, enlarged.
 
-import { fill, h } from "../dom.js";
-import { follow, site } from "../site.js";
+import { call, settingsPath } from "../api.js";
+import { button, confirmed, fill, h, notice, say } from "../dom.js";
+import { follow, refresh, site, whyNoEdits } from "../site.js";
+import { plain } from "../words.js";
 import { figuresOf } from "./facts.js";
-import { cameraHeading, noSuchCamera } from "./heading.js";
+import { cameraSection } from "./heading.js";
 import { Monitor, modeSwitcher } from "./monitor.js";
 
-export function cameraView({ name, signal }) {
+export function cameraView(route) {
+  const { name, signal } = route;
   const monitor = new Monitor(name, signal);
   const figures = h("dl.figures");
-  const missing = noSuchCamera(name);
-  const body = h("div.with-side",
-    h("div.stack", monitor.faults, h("div.large", monitor.stage.node)),
-    h("div.stack",
-      h("div.card.stack.counted", h("h2", "Counts"), monitor.counts),
-      h("div.card.stack", h("h2", "Stream"), figures)));
+  const error = notice();
+
+  async function remove() {
+    if (!(await confirmed(`Remove ${name}?`, "Its addresses, calibration and rules go. Its alarms stay.", "Remove"))) return;
+    try {
+      await call(settingsPath(name), { method: "DELETE", read: "text" });
+      await refresh();
+      location.hash = "live";
+    } catch ({ message }) {
+      say(error, plain(message));
+    }
+  }
 
   follow(() => {
     const camera = site.camera(name);
-    missing.hidden = Boolean(camera);
-    body.hidden = monitor.status.hidden = !camera;
     if (!camera) return;
     monitor.update();
     fill(figures, Object.entries(figuresOf(camera)).flatMap(([term, value]) =>
       [h("dt", term), h("dd", site.isHeard ? value : "unknown")]));
   }, signal, { eager: true });
 
-  const tools = h("div.tools", modeSwitcher(() => site.camera(name) && monitor.repaint()));
-  return h("section.stack", cameraHeading(name, monitor.status, tools), missing, body);
+  const body = h("div.with-side",
+    h("div.stack", monitor.faults, h("div.large", monitor.stage.node)),
+    h("div.stack",
+      h("div.card.stack.counted", h("h2", "Counts"), monitor.counts),
+      h("div.card.stack", h("h2", "Stream"), figures),
+      !whyNoEdits() && button("Remove this camera", remove, "danger"),
+      error));
+  const tools = modeSwitcher(() => site.camera(name) && monitor.repaint());
+  return cameraSection(route, "live", { status: monitor.status, tools, body });
 }

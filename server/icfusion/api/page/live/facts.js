@@ -1,6 +1,6 @@
 // What a camera's report says, in words.
 
-import { SENSOR_NAMES, clashingShapes, plain } from "../words.js";
+import { SENSOR_NAMES, clashingShapes, differentViews, plain } from "../words.js";
 
 export const RULE_KINDS = ["zones", "lines", "masks", "heat"];
 
@@ -34,7 +34,7 @@ export function faultsOf({ error, sources, sensors }) {
     return SENSOR_FAULTS[sensors[sensor]] && `${SENSOR_NAMES[sensor]}: ${SENSOR_FAULTS[sensors[sensor]]}`;
   });
   const ofCamera = shapes
-    ? `Thermal is ${shapes[0]} and RGB is ${shapes[1]}, so they seem to show different views. Calibrate this camera.`
+    ? `${differentViews(shapes)} Calibrate this camera.`
     : error && plain(error);
   return [ofCamera, ...ofSensors].filter(Boolean).join("\n");
 }

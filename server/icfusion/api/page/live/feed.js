@@ -7,7 +7,7 @@ import { clock } from "../words.js";
 const STALE_AFTER_MS = 3000;
 const PATIENCE_MS = 15_000;
 const WORKING = ["live", "degraded"];
-const NO_PICTURE = { connecting: "Connecting…", offline: "Offline", failing: "Its frames cannot be used" };
+const NO_PICTURE = { connecting: "Connecting…", offline: "Offline", failing: "Its frames cannot be used", "no-source": "It posts its frames" };
 
 // Pictures take turns on a few connections, so that the browser always has one left for the status.
 const lanes = Array.from({ length: 3 }, () => Promise.resolve());

@@ -1,16 +1,13 @@
 // One live camera: its picture, its status, what is wrong with it, and its counts.
 
 import { chip, fill, h, say, setStatus, switcher } from "../dom.js";
-import { paint, sensorToShow } from "../paint.js";
+import { MODES, THERMAL_SHARES, paint, sensorToShow } from "../paint.js";
 import { site } from "../site.js";
 import { Stage } from "../stage.js";
 import { faultsOf, rulesOf } from "./facts.js";
 import { Feed } from "./feed.js";
 
-const MODES = { rgb: "RGB", ir: "Thermal", blend: "Blend" };
-const BLEND = 0.5;
-
-const mode = () => localStorage.getItem("mode") ?? "rgb";
+export const mode = () => localStorage.getItem("mode") ?? "rgb";
 
 export function modeSwitcher(onChange) {
   return switcher("Picture", MODES, mode(), (chosen) => {
@@ -45,7 +42,7 @@ export class Monitor {
     if (view) {
       const sensor = sensorToShow(view, mode() === "ir" ? "ir" : "rgb");
       const rules = rulesOf(camera, isWorking ? view.result : null);
-      paint(this.stage, view, sensor, { rules, blend: mode() === "blend" ? BLEND : 0 });
+      paint(this.stage, view, sensor, { rules, blend: mode() === "blend" ? THERMAL_SHARES.blend : 0 });
     } else {
       this.stage.show({});
       this.stage.draw([]);

@@ -4,10 +4,6 @@ import { fill, h, linkTo, say } from "../dom.js";
 import { follow, site } from "../site.js";
 import { Monitor, modeSwitcher } from "./monitor.js";
 
-const EXAMPLE = `[cameras.gate]
-rgb_source = "rtsp://user:password@192.0.2.10/visible"
-ir_source = "rtsp://user:password@192.0.2.10/thermal"`;
-
 function tile(name, signal) {
   const monitor = new Monitor(name, signal);
   const href = linkTo("live", name);
@@ -22,16 +18,16 @@ export function wallView({ signal }) {
   let listed = null;
   const wall = h("div.wall");
   const summary = h("p.faint");
-  const posting = h("p.faint");
+  const posting = h("p.faint.row");
   const empty = h("div.card.empty",
     h("h2", "No camera has a source yet"),
-    h("p", "Name your cameras in a file, and run ", h("code", "icfusion serve --cameras cameras.toml"), "."),
-    h("pre", EXAMPLE));
+    h("p", "Add one by its addresses, or run ", h("code", "icfusion demo"), " to see the console with none."));
 
   function list(pulled, others) {
     tiles = new Map(pulled.map((name) => [name, tiles.get(name) ?? tile(name, signal)]));
     fill(wall, [...tiles.values()].map(({ node }) => node));
-    fill(posting, others.length > 0 && `These cameras post their frames, so they have no live picture: ${others.join(", ")}`);
+    const links = others.map((name) => h("a", { href: linkTo("rules", name) }, name));
+    fill(posting, links.length > 0 && ["These cameras post their frames, so they have no live picture:", ...links]);
     empty.hidden = pulled.length > 0;
   }
 
@@ -46,5 +42,6 @@ export function wallView({ signal }) {
   }, signal, { eager: true });
 
   const modes = modeSwitcher(() => tiles.forEach(({ monitor }) => monitor.repaint()));
-  return h("section.stack", h("div.title", h("h1", "Cameras"), summary, h("div.tools", modes)), empty, wall, posting);
+  const tools = h("div.tools", modes, h("a.button.primary", { href: "#add" }, "Add a camera"));
+  return h("section.stack", h("div.title", h("h1", "Cameras"), summary, tools), empty, wall, posting);
 }

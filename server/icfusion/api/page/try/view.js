@@ -1,6 +1,6 @@
 // "Try a pair": files in, boxes out. It keeps its files while another view is shown.
 
-import { ask, cameraPath } from "../api.js";
+import { ask, settingsPath } from "../api.js";
 import { button, fill, h, say } from "../dom.js";
 import { paletteChoice } from "../palettes.js";
 import { follow, site } from "../site.js";
@@ -78,7 +78,7 @@ async function detect(next = files) {
   const given = { camera: camera.value, palette: palette.value, align: stretch.checked && "stretch" };
   const options = Object.fromEntries(Object.entries(given).filter(([, value]) => value));
   try {
-    const profile = options.camera ? await ask(`settings/${cameraPath(options.camera)}`, { signal }) : {};
+    const profile = options.camera ? await ask(settingsPath(options.camera), { signal }) : {};
     const usual = profile.threshold ?? (await ask("model", { signal })).threshold;
     const body = new FormData();
     chosen.forEach((sensor) => body.append(sensor, files[sensor]));
@@ -117,7 +117,7 @@ function offerCameras() {
   if (camera.value !== chosen) detect();
 }
 
-const node = h("section.stack", { id: "try" },
+const node = h("section.stack.narrow", { id: "try" },
   h("div.title", h("h1", "Try a pair"), h("div.tools",
     h("button.primary", { id: "sample", onclick: takeSample }, "Use the synthetic sample"),
     h("button", { id: "swap", onclick: swap }, "Swap"),
