@@ -1,6 +1,7 @@
 """The history's file: searches, pruning, its format, and disks that fail."""
 
 import asyncio
+import shutil
 import sqlite3
 import time
 from contextlib import closing
@@ -60,6 +61,13 @@ def test_pages_give_each_match_once_even_if_the_clock_stepped(
     assert found == sorted(expected, key=lambda each: (each.time, each.id), reverse=True)
 
 
+def test_a_page_may_begin_before_an_id_that_is_not_stored(tmp_path):
+    with closing(Writer(tmp_path)) as writer:
+        writer.add([Entry([alarm(10, 1), alarm(20, 2), alarm(30, 2)], None)], 30, {})
+        pages = [ids_in(tmp_path, before=number) for number in (5, 25, 99)]
+    assert pages == [[], [20, 10], [30, 20, 10]]
+
+
 def test_pruning_by_age_and_by_size_frees_the_disk_and_forgets_no_id(tmp_path):
     with closing(Writer(tmp_path)) as writer:
         entries = [Entry([alarm(2 * n, n), alarm(2 * n + 1, n + 0.5)], PICTURE) for n in range(50)]
@@ -86,9 +94,9 @@ def test_a_file_of_format_1_opens_whole(tmp_path):
         assert database.evidence_of(tmp_path, 2, "ir") == b"thermal"
 
 
-def with_history(folder, steps):
+def with_history(folder, steps, delivered=None, **settings):
     async def run():
-        history = History(HistorySettings(), folder, {})
+        history = History(HistorySettings(**settings), folder, delivered or {})
         await history.start()
         try:
             await steps(history)
@@ -96,6 +104,53 @@ def with_history(folder, steps):
             await history.close()
 
     asyncio.run(run())
+
+
+async def eventually(condition):
+    async with asyncio.timeout(10):
+        while not condition():
+            await asyncio.sleep(0.02)
+
+
+@pytest.mark.parametrize(
+    ("settings", "kept"), [({"keep_days": 2.5}, [4, 3]), ({"max_gb": 0.0015}, [4, 3, 2])]
+)
+def test_the_settings_prune_it_unasked(tmp_path, settings, kept):
+    with closing(Writer(tmp_path)) as writer:
+        picture, now = PICTURE._replace(picture=bytes(400_000)), time.time()
+        writer.add([Entry([alarm(n, now - (5 - n) * 86_400)], picture) for n in range(5)], 4, {})
+
+    async def steps(_):
+        await eventually(lambda: len(ids_in(tmp_path)) < 5)
+        assert ids_in(tmp_path) == kept
+
+    with_history(tmp_path, steps, **settings)
+
+
+@pytest.mark.parametrize(
+    "delete", [shutil.rmtree, lambda folder: (folder / database.FILE_NAME).unlink()]
+)
+def test_a_history_that_is_deleted_while_in_use_starts_afresh(tmp_path, delete):
+    async def steps(history):
+        await history.add([alarm(1)], PICTURE)
+        delete(history.folder)
+        await history.add([alarm(2)], PICTURE)
+        await eventually(lambda: not history.report().error)
+        assert ids_in(history.folder) == [2] and await history.evidence(2, "picture")
+
+    with_history(tmp_path / "history", steps)
+
+
+def test_a_webhook_goes_back_only_for_alarms_that_still_wait_for_it(tmp_path):
+    with closing(Writer(tmp_path)) as writer:
+        writer.add([Entry([alarm(10), alarm(20)], None)], 20, {"late": 10, "done": 20, "old": 20})
+    delivered = {"late": 50, "done": 50, "new": 50, "old": 5}  # for `old`, the clock went back
+
+    async def steps(history):
+        await eventually(lambda: history.last_id_at_start)
+        assert delivered == {"late": 10, "done": 50, "new": 50, "old": 20}
+
+    with_history(tmp_path, steps, delivered)
 
 
 def test_a_newer_format_is_named_and_left_alone(tmp_path):
@@ -148,9 +203,7 @@ def test_on_a_full_disk_alarms_wait_until_there_is_room(tmp_path):
             await history.add([alarm(number)], PICTURE)
         assert "full" in history.report().error and history.report().waiting == 2
         await history._on_thread(leave_room, 1000)
-        async with asyncio.timeout(20):
-            while history.report().error:
-                await asyncio.sleep(0.05)
+        await eventually(lambda: not history.report().error)
         assert ids_in(tmp_path) == [2, 1] and await history.evidence(2, "picture")
 
     with_history(tmp_path, steps)

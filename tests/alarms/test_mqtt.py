@@ -1,11 +1,13 @@
 """Home Assistant's discovery, and a broker's bad days, with a real broker."""
 
+import getpass
 import json
 import re
 import socket
 from contextlib import ExitStack
 
 import pytest
+import trustme
 from paho.mqtt import publish
 
 from icfusion.cameras.file import Broker
@@ -18,11 +20,15 @@ from tests.streams.rig import mosquitto, subscriber
 from tests.support import free_port, until
 
 DISCOVERY_TOPIC = r"homeassistant/(sensor|binary_sensor|image)/[\w-]+/[\w-]+/config"
+HEAT = """unit = "centikelvin"
+heat.warm = { above_celsius = 0, for_s = 0 }
+heat.fire = { above_celsius = 200 }
+"""
 
 
 def test_home_assistant_finds_each_entity_and_its_state(tmp_path):
     port = free_port()
-    text = f'[mqtt]\nurl = "mqtt://127.0.0.1:{port}"\n[cameras."Hof/ü"]{RULES}'
+    text = f'[mqtt]\nurl = "mqtt://127.0.0.1:{port}"\n[cameras."Hof/ü"]{RULES}{HEAT}'
     with mosquitto(tmp_path, port), subscriber(port) as heard, site(tmp_path, text) as server:
         until(lambda: heard.get("icfusion/Hof%2Fü/status"))
         topics = [topic for topic in list(heard) if topic.startswith("homeassistant/")]
@@ -37,7 +43,7 @@ def test_home_assistant_finds_each_entity_and_its_state(tmp_path):
         walk_into_the_gate(Client(server.url), "Hof/ü")
         expected = {
             "Status": b"live", "gate occupancy": b"1", "gate count": b"1",
-            "fence left": b"0", "fence right": b"1",
+            "fence left": b"0", "fence right": b"1", "warm heat": b"ON", "fire heat": b"OFF",
         }  # fmt: skip
         until(lambda: expected.items() <= states().items())
         assert until(lambda: states()["Last alarm"]).startswith(b"\xff\xd8")
@@ -50,7 +56,23 @@ def test_home_assistant_finds_each_entity_and_its_state(tmp_path):
         (tmp_path / "cameras.toml").write_text(text.replace("zones.gate", "# zones.gate"))
         until(lambda: sum(heard[topic][-1] == b"" for topic in topics) == 2)
         told = [json.loads(each)["type"] for each in heard["icfusion/Hof%2Fü/zones"]]
-        assert told == ["cross", "enter", "leave"]
+        assert told[:4] == ["hot", "cross", "enter", "leave"]
+
+
+def test_tls_trusts_only_the_given_authority(tmp_path):
+    port, authority = free_port(), trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    both = tmp_path / "broker.pem"
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(both)
+    url = f"mqtts://127.0.0.1:{port}"
+    trusting, wary = (Publisher(Broker(url=url, ca_file=f), tmp_path) for f in ("ca.pem", None))
+    settings = f"user {getpass.getuser()}\ncertfile {both}\nkeyfile {both}\n"
+    with mosquitto(tmp_path, port, settings) as broker, ExitStack() as stack:
+        for each in (trusting, wary):
+            stack.callback(each.stop)
+            each.start()
+        until(lambda: trusting.report().connected and "unknown ca" in broker.log())
+        assert not wary.report().connected
 
 
 @pytest.fixture

@@ -43,8 +43,8 @@ def folder(pairs, tmp_path_factory):
     return folder
 
 
-def detect(folder, *arguments, ir="ir.mkv", **settings):
-    files = folder / "rgb.mkv", folder / ir, "--cameras", folder / "cameras.toml"
+def detect(folder, *arguments, rgb="rgb.mkv", ir="ir.mkv", **settings):
+    files = rgb if rgb == "-" else folder / rgb, folder / ir, "--cameras", folder / "cameras.toml"
     return icfusion("detect", *files, "--camera", "yard", "--device", "cpu", *arguments, **settings)
 
 
@@ -72,10 +72,13 @@ def test_a_recording_ends_with_the_leaves_of_those_still_there(pairs, folder):
     assert (last["type"], last["zone"], last["reason"]) == ("leave", "all", "stopped")
 
 
-def test_a_sensor_that_is_covered_in_a_recording_is_told_once(pairs, folder):
+@pytest.mark.parametrize("thermal_alone", [False, True])
+def test_a_sensor_that_is_covered_in_a_recording_is_told_once(pairs, folder, thermal_alone):
     covered = [pairs[0][1], *[np.full_like(pairs[0][1], 29_000)] * 5]
     write_clip(folder / "covered.mkv", covered, RATE, "ffv1", "gray16le")
-    lines = detect(folder, "--json", ir="covered.mkv").stdout.splitlines()
+    rgb = "-" if thermal_alone else "rgb.mkv"
+    done = detect(folder, "--json", rgb=rgb, ir="covered.mkv", succeeds=not thermal_alone)
+    lines = done.stdout.splitlines()
     told = [json.loads(line)["health_events"] for line in lines]
     assert told == [[]] * 5 + [[{"type": "covered", "sensor": "ir"}]]
 

@@ -116,9 +116,10 @@ class RtspServer:
 
 
 @contextmanager
-def mosquitto(folder, port):
+def mosquitto(folder, port, more_settings=""):
     config = folder / "mosquitto.conf"
-    config.write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\nmax_queued_messages 0\n")
+    settings = f"listener {port} 127.0.0.1\nallow_anonymous true\nmax_queued_messages 0\n"
+    config.write_text(settings + more_settings)
     with running([program("mosquitto"), "-c", config]) as process:
         until(lambda: "running" in process.log())
         yield process

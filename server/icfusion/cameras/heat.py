@@ -31,6 +31,11 @@ class HeatState(RuleState[Heat]):
         self._spells: dict[Track | None, _Spell] = {}
         """None stands for the area itself."""
 
+    @property
+    def is_hot(self) -> bool:
+        """Whether any `hot` still waits for its `cool`."""
+        return any(spell.told for spell in self._spells.values())
+
     def follow(self, time: float, sighted: Iterable[Track], findings: Findings) -> list[ZoneEvent]:
         if self.rule.classes is None:
             return self._read(None, dict(findings.area_celsius).get(self.name, math.nan), time)

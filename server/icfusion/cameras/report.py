@@ -28,6 +28,7 @@ class CameraReport(BaseModel):
     heat: dict[str, Points] = {}
     occupancy: dict[str, int] = {}
     counts: dict[str, dict[str, int]] = {}
+    hot: list[str] = Field(default=[], description="The heat rules that are in alarm.")
     is_posting: bool = Field(default=False, exclude=True)
 
     @property

@@ -34,6 +34,10 @@ class Scene:
         """Crossings so far, by line and direction."""
         return {line.name: dict(line.counts) for line in self._lines}
 
+    def hot(self) -> list[str]:
+        """The heat rules that are in alarm."""
+        return [heat.name for heat in self._heat if heat.is_hot]
+
     def follow(self, time: float, findings: Findings) -> Tracking:
         seen, masked = self._sightings(findings)
         sighted, lost = self._tracks.update(time, seen)

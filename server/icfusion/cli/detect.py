@@ -1,6 +1,5 @@
 """`icfusion detect`"""
 
-import json
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -8,8 +7,9 @@ from concurrent.futures import Future
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
+from pydantic_core import to_json
 from tqdm import tqdm
 from typer import Argument, Exit, Option
 
@@ -28,17 +28,17 @@ from icfusion.frames.profile import Align
 from icfusion.frames.units import Unit
 from icfusion.options import Options
 from icfusion.results import Result, ZoneEvent
+from icfusion.serving.views import UnusablePairError
 
 _ABSENT = Path("-")
 _PAIRS_AHEAD = 2
 
-_Answer = tuple[Item, Result | InputError]
 
-
-class _Recorded(Result):
-    """The result of a named camera's pair in a video."""
-
-    health_events: list[HealthEvent]
+class _Answer(NamedTuple):
+    item: Item
+    result: Result | InputError
+    health_events: list[HealthEvent] | None = None
+    """Only for a named camera's video."""
 
 
 def detect(
@@ -88,24 +88,21 @@ def detect(
         answers = _answers(_submitted_ahead(detector, inputs.items, asked, began))
         if camera:
             answers = _with_last_events(_with_health(answers, Camera.of(own)), detector, camera)
-        for item, result in tqdm(
-            answers, total=inputs.count, unit="pair", disable=inputs.single or None
-        ):
+        for answer in tqdm(answers, total=inputs.count, unit="pair", disable=inputs.single or None):
+            item, result, _ = answer
             if isinstance(result, InputError):
                 if inputs.single:
                     raise result
                 failures += 1
                 tqdm.write(f"error: {item.name}: {result}", sys.stderr)
-                if as_json:
-                    tqdm.write(json.dumps({"frame_id": item.name, "error": str(result)}))
-                continue
             if as_json:
-                tqdm.write(result.model_dump_json())
+                tqdm.write(_as_json(answer))
             else:
-                _report(result, item, warned)
-            warned = [] if item.time is None else result.warnings
-            if inputs.save:
-                inputs.save(item, draw(result, item.rgb, item.ir, profile))
+                _report(answer, warned)
+            if isinstance(result, Result):
+                warned = [] if item.time is None else result.warnings
+                if inputs.save:
+                    inputs.save(item, draw(result, item.rgb, item.ir, profile))
     if failures:
         raise Exit(1)
 
@@ -149,20 +146,22 @@ def _submitted_ahead(
 def _answers(submitted: Iterable[tuple[Item, Future[Result]]]) -> Iterator[_Answer]:
     for item, answer in submitted:
         try:
-            yield item, item.fault or answer.result()
+            yield _Answer(item, item.fault or answer.result())
         except InputError as error:
-            yield item, error
+            yield _Answer(item, error)
 
 
 def _with_health(answers: Iterable[_Answer], camera: Camera) -> Iterator[_Answer]:
     outages = Outages()
-    for item, answer in answers:
-        if isinstance(answer, InputError) or item.time is None:
-            yield item, answer
-        else:
-            statuses = {sensor: state.status for sensor, state in answer.sensors.items()}
+    for item, result, _ in answers:
+        statuses, events = None, None
+        if isinstance(result, Result):
+            statuses = {sensor: state.status for sensor, state in result.sensors.items()}
+        elif isinstance(result, UnusablePairError):
+            statuses = result.statuses
+        if statuses and item.time is not None:
             events = outages.after_pair(camera, statuses, item.time)
-            yield item, _Recorded(**dict(answer), health_events=events)
+        yield _Answer(item, result, events)
 
 
 def _with_last_events(
@@ -173,22 +172,46 @@ def _with_last_events(
     broke_off = None
     try:
         for answer in answers:
-            if isinstance(answer[1], Result):
+            if isinstance(answer.result, Result):
                 yield from held
                 held = []
             held.append(answer)
     except InputError as error:
         broke_off = error
-    if held and isinstance(last := held[0][1], Result):
+    if held and isinstance(last := held[0].result, Result):
         last.zone_events = [*(last.zone_events or ()), *detector.end(camera)]
     yield from held
     if broke_off:
         raise broke_off
 
 
-def _report(result: Result, item: Item, warned: list[str]) -> None:
-    """A video's warning is given when it begins, and not again while it lasts."""
+def _as_json(answer: _Answer) -> str:
+    item, result, health_events = answer
+    line: dict[str, Any] = (
+        result.model_dump(mode="json")
+        if isinstance(result, Result)
+        else {"frame_id": item.name, "error": str(result)}
+    )
+    if health_events is not None:
+        line["health_events"] = health_events
+    return to_json(line).decode()
+
+
+def _report(answer: _Answer, warned: list[str]) -> None:
+    item, result, health_events = answer
     prefix = "" if item.name is None else f"{item.name}: "
+    events: list[str] = []
+    if isinstance(result, Result):
+        _report_objects(result, item, prefix, warned)
+        events += map(_in_words, result.zone_events or ())
+    events += (f"{change.type} {change.sensor}" for change in health_events or ())
+    when = "" if item.time is None else f" at {item.time:.2f} s"
+    for event in events:
+        tqdm.write(f"{prefix}{event}{when}")
+
+
+def _report_objects(result: Result, item: Item, prefix: str, warned: list[str]) -> None:
+    """A video's warning is given when it begins, and not again while it lasts."""
     for warning in result.warnings:
         if warning not in warned:
             tqdm.write(f"warning: {prefix}{warning}", sys.stderr)
@@ -199,11 +222,6 @@ def _report(result: Result, item: Item, warned: list[str]) -> None:
         tqdm.write(f"{prefix}{hit.label:10} {hit.score:.2f}  [{box}]{heat}{track}")
     if not result.detections:
         tqdm.write(f"{prefix}nothing found")
-    when = "" if item.time is None else f" at {item.time:.2f} s"
-    for event in result.zone_events or ():
-        tqdm.write(f"{prefix}{_in_words(event)}{when}")
-    for change in result.health_events if isinstance(result, _Recorded) else ():
-        tqdm.write(f"{prefix}{change.type} {change.sensor}{when}")
 
 
 def _in_words(event: ZoneEvent) -> str:

@@ -1,6 +1,7 @@
 """The history's SQLite file. Every call may wait for the disk, so each has a thread of its own."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -15,6 +16,7 @@ FILE_NAME = "history.sqlite"
 
 _LOCK_PATIENCE_S = 0.5
 _PRUNED_AT_ONCE = 200
+_KEPT_JOURNAL_BYTES = 4_000_000
 _ENDS = {"leave": "enter", "cool": "hot"}
 
 # A kind is one combination of the values that a search can ask for. With an index by kind, a
@@ -56,20 +58,30 @@ class Leftovers(NamedTuple):
 
 class Writer:
     def __init__(self, folder: Path) -> None:
-        self._db = db = sqlite3.connect(folder / FILE_NAME, timeout=_LOCK_PATIENCE_S)
+        self._path = folder / FILE_NAME
+        self._db = db = sqlite3.connect(self._path, timeout=_LOCK_PATIENCE_S)
         try:
+            self._opened = self._path.stat()
             if (version := db.execute("PRAGMA user_version").fetchone()[0]) == 0:
                 db.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
                 db.executescript(_SCHEMA)
             elif version > FORMAT:
                 raise ConfigError(f"it has format {version}, which needs a newer icfusion")
-            db.executescript("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4000000")
+            db.execute("PRAGMA synchronous = FULL")
+            db.execute(f"PRAGMA journal_size_limit = {_KEPT_JOURNAL_BYTES}")
         except BaseException:
             db.close()
             raise
 
     def close(self) -> None:
         self._db.close()
+
+    def is_in_place(self) -> bool:
+        """SQLite would go on writing to a file that has been deleted, where nobody can read."""
+        try:
+            return os.path.samestat(self._opened, self._path.stat())
+        except FileNotFoundError:
+            return False
 
     def leftovers(self) -> Leftovers:
         progress = dict(self._db.execute("SELECT name, last_id FROM progress"))
@@ -139,7 +151,8 @@ def search(folder: Path, asked: Search) -> Page:
             conditions.append(condition)
             values.append(time.timestamp())
     if asked.before is not None:
-        conditions.append("(time, id) < ((SELECT time FROM events WHERE id = ?), ?)")
+        its_time = "SELECT time FROM events WHERE id <= ? ORDER BY id DESC LIMIT 1"
+        conditions.append(f"(time, id) < (({its_time}), ?)")
         values += [asked.before] * 2
     # The ids come from the index alone. SQLite would otherwise fetch the rows that it then drops.
     query = f"""SELECT json FROM events WHERE id IN (

@@ -3,7 +3,6 @@
 import asyncio
 import fcntl
 import logging
-import os
 import sqlite3
 import time
 from collections.abc import Callable, Sequence
@@ -23,7 +22,7 @@ log = logging.getLogger(__name__)
 
 MOST_WAITING = 10_000
 _MOST_WAITING_BYTES = 64 << 20
-_PATIENCE_S = 1.0
+_PATIENCE_S = 1.0  # how long an alarm waits for the disk before it is told anyway
 _TICK_S = 1.0
 _DAY_S = 86_400
 _FAILURES = (sqlite3.Error, OSError, ConfigError)
@@ -44,7 +43,7 @@ class History:
         self._cleanup = ExitStack()
         self._thread = ThreadPoolExecutor(1, "history")
         self._writing = asyncio.Lock()
-        self._closed = False
+        self._was_open = self._closed = False
 
     async def start(self) -> None:
         await self._flush_in_time()
@@ -96,8 +95,7 @@ class History:
 
     async def _maintain(self) -> None:
         while not self._closed:
-            if self._error or self._delivered != self._stored_delivered:
-                await self._flush()
+            await self._flush()
             # Pruning comes even after a failure, since it may be what makes room.
             if not await self._prune():
                 await asyncio.sleep(_TICK_S)
@@ -121,11 +119,10 @@ class History:
     async def _flush(self) -> None:
         async with self._writing:
             try:
-                if self._writer is None:
-                    self._writer, leftovers = await self._on_thread(self._open)
-                    self._take_over(leftovers)
+                writer = await self._open_writer()
                 entries, delivered = self._waiting.copy(), self._delivered.copy()
-                await self._on_thread(self._writer.add, entries, self.last_id, delivered)
+                if entries or self._error or delivered != self._stored_delivered:
+                    await self._on_thread(writer.add, entries, self.last_id, delivered)
             except _FAILURES as error:
                 self._note(error)
             else:
@@ -134,12 +131,23 @@ class History:
                 if not self._waiting:
                     self._note(None)
 
+    async def _open_writer(self) -> Writer:
+        if self._writer and not await self._on_thread(self._writer.is_in_place):
+            log.warning("The history in %s was deleted or replaced. It is opened anew", self.folder)
+            self._writer, self._stored_delivered = None, {}
+            await self._on_thread(self._cleanup.close)
+        if self._writer is None:
+            self._writer, leftovers = await self._on_thread(self._open)
+            self.last_id = max(self.last_id, leftovers.last_id)
+            if not self._was_open:  # an old backup must not have its alarms told again
+                self._take_over(leftovers)
+            self._was_open = True
+        return self._writer
+
     def _open(self) -> tuple[Writer, Leftovers]:
         with ExitStack() as cleanup:
             self.folder.mkdir(0o700, parents=True, exist_ok=True)  # it holds pictures of people
-            cleanup.callback(
-                os.close, lock := os.open(self.folder / "lock", os.O_CREAT | os.O_RDWR)
-            )
+            lock = cleanup.enter_context((self.folder / "lock").open("a"))
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -151,9 +159,11 @@ class History:
 
     def _take_over(self, left: Leftovers) -> None:
         self.last_id_at_start, self.unended = left.last_id, left.unended
-        self.last_id = max(self.last_id, left.last_id)
         for webhook in self._delivered.keys() & left.delivered.keys():
-            self._delivered[webhook] = left.delivered[webhook]
+            stored = left.delivered[webhook]
+            # Going back repeats what it has taken since, so only for alarms that still wait.
+            if stored < left.last_id or stored > self._delivered[webhook]:
+                self._delivered[webhook] = stored
 
     async def _on_thread[*A, R](self, work: Callable[[*A], R], *arguments: *A) -> R:
         return await asyncio.wrap_future(self._thread.submit(work, *arguments))

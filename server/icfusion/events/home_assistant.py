@@ -13,6 +13,7 @@ from icfusion.events.topics import occupancy_topic, topic_of
 
 _IS_WATCHING = "{{ 'online' if value in ('live', 'degraded') else 'offline' }}"
 _IS_OCCUPIED = "{{ 'ON' if value | int > 0 else 'OFF' }}"
+_READABLE_LENGTH, _DIGEST_LENGTH = 60, 8
 
 
 def discovery(broker: Broker, camera: CameraReport) -> dict[str, str]:
@@ -56,6 +57,9 @@ def _entities(
         occupied = {"device_class": "occupancy", "value_template": _IS_OCCUPIED}
         yield "binary_sensor", key, {"name": f"{zone} occupancy", **entity, **occupied}
         yield "sensor", key, {"name": f"{zone} count", "state_class": "measurement", **entity}
+    for rule in camera.heat:
+        heat = {"state_topic": at("heat", rule), "device_class": "heat", **while_watching}
+        yield "binary_sensor", ("heat", rule), {"name": f"{rule} heat", **heat}
     for line, counts in camera.counts.items():
         for direction in counts:
             total = {
@@ -67,5 +71,6 @@ def _entities(
 
 def _identifier(*names: str) -> str:
     """Only some characters are allowed, so a hash tells apart names that lose theirs."""
-    readable = re.sub(r"[^a-zA-Z0-9]+", "_", "_".join(names))[:60]
-    return f"{readable}_{hashlib.sha256(json.dumps(names).encode()).hexdigest()[:8]}"
+    readable = re.sub(r"[^a-zA-Z0-9]+", "_", "_".join(names))
+    digest = hashlib.sha256(json.dumps(names).encode()).hexdigest()
+    return f"{readable[:_READABLE_LENGTH]}_{digest[:_DIGEST_LENGTH]}"

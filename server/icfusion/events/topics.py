@@ -20,6 +20,8 @@ def states_of(root: str, camera: CameraReport) -> dict[str, str]:
     for line, counts in camera.counts.items():
         for direction, count in counts.items():
             states[topic_of(root, camera.name, "counts", line, direction)] = str(count)
+    for rule in camera.heat:
+        states[topic_of(root, camera.name, "heat", rule)] = "ON" if rule in camera.hot else "OFF"
     return states
 
 

@@ -180,7 +180,7 @@ class Site:
         for name, state in self.cameras.listed.items():
             facts = {"name": name, "pairs": state.pairs, "counts": state.scene.counts()}
             report = CameraReport.model_validate(facts | state.settings.points())
-            live = self._live.get(name)
+            report.hot, live = state.scene.hot(), self._live.get(name)
             if live is None or live.latest:
                 report.sensors, report.occupancy = state.health.statuses, state.scene.occupancy()
             report.is_posting = state.outages.was_heard and not state.outages.is_blind

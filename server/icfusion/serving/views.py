@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from icfusion.cameras.state import Decision
+from icfusion.errors import InputError
 from icfusion.frames import InputSpec, Profile
 from icfusion.frames.alignment import Alignment
 from icfusion.frames.drift import Offset, Suspicion, find_drift, without_drift
@@ -10,6 +11,14 @@ from icfusion.frames.measure import Measurement, Status
 from icfusion.frames.names import Sensor
 from icfusion.frames.render import View, render, sensor_warnings
 from icfusion.frames.temperature import Temperatures
+
+
+class UnusablePairError(InputError):
+    """The frames were read, but their sensors' `statuses` leave nothing to detect on."""
+
+    def __init__(self, field: str, cause: str, statuses: dict[Sensor, Status]) -> None:
+        super().__init__(field, cause)
+        self.args, self.statuses = (field, cause, statuses), statuses
 
 
 class Layout(NamedTuple):
@@ -30,7 +39,10 @@ def render_views(
     measured: Measurement, decision: Decision, spec: InputSpec, profile: Profile
 ) -> tuple[list[View], Layout]:
     statuses = decision.statuses
-    view = render(measured, spec, profile, statuses, decision.levels)
+    try:
+        view = render(measured, spec, profile, statuses, decision.levels)
+    except InputError as error:
+        raise UnusablePairError(error.field, error.cause, statuses) from None
     realigns = spec.realign and profile.realign and statuses["rgb"] == statuses["ir"] == "ok"
     checked = realigns and decision.check_drift
     suspicion = find_drift(*view) if checked else None
