@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from queue import SimpleQueue
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from icfusion.errors import BackendError, ConfigError
+from icfusion.frames import InputSpec
 from icfusion.runtime.engine import Batch, Choice, Outputs, Precision
 from icfusion.runtime.loading import LoadedModel, first_sound, parse_device
 from icfusion.runtime.model_file import content_id
@@ -15,53 +17,44 @@ from icfusion_model.checkpoint import STARTER_CHECKPOINT, load_checkpoint
 from icfusion_model.network import ICFusion
 from icfusion_model.probing import make_probe
 from icfusion_model.rewrites import for_inference
+from icfusion_model.torch_graphs import Graphs
 from icfusion_model.training.optimizer import half_type
 
 _HALF_TYPES = {"fp16": torch.float16, "bf16": torch.bfloat16}
+_GPU_BATCH_SIZES = (1, 4, 8, 16, 32)
+_GPU_CALLERS = 2  # one copies its frames while the other computes
 
 
 class TorchEngine:
-    def __init__(self, network: ICFusion, choice: Choice) -> None:
+    def __init__(self, network: ICFusion, spec: InputSpec, choice: Choice) -> None:
         self._device = torch.device(choice.device)
         self._half = _HALF_TYPES.get(choice.precision)
         self._served = for_inference(network).to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.batch_sizes = (1,) if choice.device == "cpu" else (1, 4, 8, 16)
-        self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, list[Tensor], Sequence[Tensor]]] = {}
+        for module in self._served.modules():
+            if self._half and isinstance(module, nn.Conv2d):
+                module.to(self._half)  # or autocast would, in every call
+        on_gpu = choice.device != "cpu"
+        self.batch_sizes = _GPU_BATCH_SIZES if on_gpu else (1,)
+        self.callers = _GPU_CALLERS if on_gpu else 1
+        self._graphs: SimpleQueue[Graphs] = SimpleQueue()
+        for _ in range(self.callers if on_gpu else 0):
+            self._graphs.put(Graphs(self._forward, spec, self.batch_sizes, self._device))
+
+    def run(self, rgb: Batch, ir: Batch) -> Outputs:
+        if self._device.type == "cpu":
+            frames = [torch.from_numpy(np.array(each)) for each in (rgb, ir)]
+            return Outputs(*(result.numpy() for result in self._forward(frames)))
+        graphs = self._graphs.get()
+        try:
+            return graphs.run(rgb, ir)
+        finally:
+            self._graphs.put(graphs)
 
     @torch.no_grad()
-    def run(self, rgb: Batch, ir: Batch) -> Outputs:
-        frames = [torch.from_numpy(np.array(each)) for each in (rgb, ir)]
-        results = self._forward(frames) if self._device.type == "cpu" else self._replay(frames)
-        return Outputs(*(result[: len(rgb)].cpu().numpy() for result in results))
-
-    def _forward(self, frames: list[Tensor]) -> Sequence[Tensor]:
+    def _forward(self, frames: Sequence[Tensor]) -> Sequence[Tensor]:
         # Autocast's cache would free, after a capture, weights that the graph still reads.
         with torch.autocast(self._device.type, self._half, bool(self._half), cache_enabled=False):
             return tuple(self._served(*frames))
-
-    def _replay(self, frames: list[Tensor]) -> Sequence[Tensor]:
-        count = len(frames[0])
-        size = min(size for size in self.batch_sizes if size >= count)
-        with torch.cuda.device(self._device):
-            if size not in self._graphs:
-                self._record(
-                    [f.new_zeros((size, *f.shape[1:]), device=self._device) for f in frames]
-                )
-            graph, inputs, results = self._graphs[size]
-            for slots, given in zip(inputs, frames, strict=True):
-                slots[:count].copy_(given)
-            graph.replay()
-        return results
-
-    def _record(self, inputs: list[Tensor]) -> None:
-        graph = torch.cuda.CUDAGraph()
-        # TF32 would give FP32 the rounding of FP16.
-        with torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=False):
-            self._forward(inputs)  # chooses kernels, which a capture forbids
-            torch.cuda.synchronize()
-            with torch.cuda.graph(graph, capture_error_mode="thread_local"):
-                results = self._forward(inputs)
-        self._graphs[len(inputs[0])] = graph, inputs, results
 
 
 def load_torch_model(
@@ -88,7 +81,7 @@ def load_torch_model(
     network, description = checkpoint.network, checkpoint.description
     return first_sound(
         [Choice("torch", device, each) for each in precisions],
-        lambda choice: TorchEngine(network, choice),
+        lambda choice: TorchEngine(network, description.input, choice),
         make_probe(network, description.input, precisions),
         description,
         content_id(path.read_bytes()),
