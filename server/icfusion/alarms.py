@@ -3,10 +3,11 @@
 Over HTTP they are `/events`. Here `Event` is taken by a camera's result for each pair.
 """
 
+import math
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
 
 from icfusion._values import Value
 from icfusion.frames.names import Sensor
@@ -17,6 +18,7 @@ Condition = Literal["down", "covered", "frozen", "up"]
 AlarmType = Literal[RuleEventType, Condition]
 
 MOST_IN_A_PAGE = 1000
+MOST_STEPS = 1000
 Id = Annotated[int, Field(ge=0, lt=2**63)]
 
 
@@ -98,3 +100,25 @@ class Search(Filter):
     until: Time | None = Field(default=None, description="The same; not included.")
     before: Id | None = Field(default=None, description="The `next` of the page before.")
     limit: int = Field(default=100, ge=1, le=MOST_IN_A_PAGE)
+
+
+class Steps(Filter):
+    """A stretch of time, in steps of one length."""
+
+    since: Time = Field(description="ISO 8601 or Unix seconds; included.")
+    until: Time = Field(description="The same; not included.")
+    step_s: float = Field(default=3600, ge=1, le=1e9)
+
+    @property
+    def steps(self) -> int:
+        return math.ceil((self.until - self.since).total_seconds() / self.step_s)
+
+    @model_validator(mode="after")
+    def _are_not_too_many(self) -> Self:
+        if not 0 < self.steps <= MOST_STEPS:
+            raise ValueError(f"until: expected 1 to {MOST_STEPS} steps after since")
+        return self
+
+
+class Counts(BaseModel):
+    counts: list[int] = Field(description="The alarms of each step, oldest first.")

@@ -2,20 +2,61 @@
 
 import signal
 import tomllib
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
+from itertools import count
 
 import httpx
 import numpy as np
 import pytest
 
+from icfusion.alarms import Alarm
+from icfusion.events.database import Entry, Writer
+from icfusion_client import Client
+from tests.alarms.site import RULES, walk_into_the_gate
 from tests.streams.rig import swaying, write_clip
 from tests.support import serving, starter_with, until
 
 KEY = "s3cret"
+AUTHORISED = {"Authorization": f"Bearer {KEY}"}
 MARKUP = "<img src=x onerror=alert(1)>"
 PHONE = {"viewport": {"width": 360, "height": 740}}
 SOURCES = 'rgb_source = "rgb.mp4"\nir_source = "ir.mp4"\nfps = 2\n'
 GATE = f"[cameras.gate]\n{SOURCES}"
+
+
+class Site:
+    def __init__(self, process, api, folder):
+        self.process, self.api, self.folder = process, api, folder
+        self.url, self.log = process.url, process.log
+        self._numbers = count()
+
+    def use(self, text):
+        readings = self.log().count("was read again")
+        (self.folder / "cameras.toml").write_text(f"# The test's cameras\n{text}")
+        self.process.send_signal(signal.SIGHUP)
+        until(lambda: self.log().count("was read again") > readings, 10)
+
+    def saved(self):
+        return tomllib.loads((self.folder / "cameras.toml").read_text()).get("cameras", {})
+
+    def use_history(self, *cameras, more="", alarms_ago_h=()):
+        """A new one, with cameras that post. Their slow `fps` keeps them from counting as down."""
+        self.history = self.folder / f"history-{next(self._numbers)}"
+        self.history.mkdir()
+        times = [datetime.now(UTC) - timedelta(hours=hours) for hours in alarms_ago_h]
+        alarms = [Alarm(id=id, time=time, type="down", camera="old")
+                  for id, time in enumerate(sorted(times), 1)]  # fmt: skip
+        with closing(Writer(self.history)) as writer:
+            writer.add([Entry(alarms, None)], len(alarms), {})
+        tables = "".join(f"[cameras.'{name}']\nfps = 0.01{RULES}" for name in cameras)
+        self.use(f"[history]\nfolder = '{self.history}'\n{tables}{more}")
+
+    def walk(self, camera):
+        """Someone crosses the fence and enters the gate. Returns the alarms, newest first."""
+        with Client(self.url, api_key=KEY) as client:
+            walk_into_the_gate(client, camera)
+        return self.api.get("/events", params={"camera": camera}).json()["events"]
 
 
 @contextmanager
@@ -26,19 +67,10 @@ def running_site(folder):
     (file := folder / "cameras.toml").touch()
     arguments = "--cameras", file, "--model", folder / "model.onnx", "--allow-source-edits"
     with (
-        serving("--device", "cpu", *arguments, ICFUSION_API_KEY=KEY) as server,
-        httpx.Client(base_url=server.url, headers={"Authorization": f"Bearer {KEY}"}) as api,
+        serving("--device", "cpu", *arguments, ICFUSION_API_KEY=KEY) as process,
+        httpx.Client(base_url=process.url, headers=AUTHORISED, timeout=60) as api,
     ):
-
-        def use(text):
-            readings = server.log().count("was read again")
-            file.write_text(f"# The test's cameras\n{text}")
-            server.send_signal(signal.SIGHUP)
-            until(lambda: server.log().count("was read again") > readings, 10)
-
-        server.folder, server.api, server.use = folder, api, use
-        server.saved = lambda: tomllib.loads(file.read_text()).get("cameras", {})
-        yield server
+        yield Site(process, api, folder)
 
 
 def fractions_of(locator, stage):

@@ -13,7 +13,7 @@ def try_addresses(page, rgb, ir):
     page.get_by_label("Thermal address").press("Enter")
 
 
-def test_a_camera_is_tested_added_and_removed(visit, site, tmp_path):
+def test_a_camera_is_tested_added_and_removed(site, visit, tmp_path):
     rtsp, page = RtspServer(tmp_path), visit(site, "#live")
     page.get_by_role("link", name="Add a camera").click()
     page.get_by_label("Name").fill(MARKUP)
@@ -44,7 +44,7 @@ def test_a_camera_is_tested_added_and_removed(visit, site, tmp_path):
     assert site.saved() == {}
 
 
-def test_it_says_what_is_wrong_and_overwrites_no_camera(visit, site):
+def test_it_says_what_is_wrong_and_overwrites_no_camera(site, visit):
     site.use(GATE)
     page, before = visit(site, "#add", **PHONE), site.saved()
     finding = page.locator("#view [role=status]")

@@ -19,7 +19,7 @@ def overlap(a, b):
     return min(a[2], b[2]) - max(a[0], b[0]) > 1e-3 and min(a[3], b[3]) - max(a[1], b[1]) > 1e-3
 
 
-def test_pictures_are_large_and_every_label_can_be_read(visit, site):
+def test_pictures_are_large_and_every_label_can_be_read(site, visit):
     site.use(f"{GATE}{RULES}\n[cameras.'a/b?#{MARKUP}']\n{SOURCES}")
     page = visit(site)
     gate = page.locator(".camera").first
@@ -52,7 +52,7 @@ def test_pictures_are_large_and_every_label_can_be_read(visit, site):
     expect(picture).to_have_attribute("alt", "Thermal frame")
 
 
-def test_what_is_unknown_is_not_zero_and_rules_lie_on_the_picture_that_works(visit, site):
+def test_what_is_unknown_is_not_zero_and_rules_lie_on_the_picture_that_works(site, visit):
     door = "zones.door = [[0.25, 0.5], [0.5, 0.5], [0.5, 0.75], [0.25, 0.75]]"
     site.use(f"""
         [cameras.dead]
@@ -78,19 +78,19 @@ def test_what_is_unknown_is_not_zero_and_rules_lie_on_the_picture_that_works(vis
     assert list(map(float, points)) == near([0, 0.5, 0.5, 0.5, 0.5, 1, 0, 1])
 
 
-def test_a_silent_server_is_not_called_live_and_the_page_recovers(visit, site):
+def test_a_silent_server_is_not_called_live_and_the_page_recovers(site, visit):
     site.use(GATE + RULES)
     page = visit(site)
     chip = page.locator(".camera .chip")
     expect(page.locator(".counts")).to_contain_text("constructor: 2")
-    site.send_signal(signal.SIGSTOP)
+    site.process.send_signal(signal.SIGSTOP)
     try:
         expect(page.locator("#trouble")).to_contain_text("The server does not answer")
         expect(chip).to_have_text("unknown")
         expect(page.locator(".stage-note")).to_contain_text("Not live")
         expect(page.locator(".counts")).to_contain_text("constructor: unknown")
     finally:
-        site.send_signal(signal.SIGCONT)
+        site.process.send_signal(signal.SIGCONT)
     expect(page.locator("#trouble")).to_be_hidden()
     expect(page.locator(".stage-note")).to_be_hidden()
 
@@ -98,7 +98,7 @@ def test_a_silent_server_is_not_called_live_and_the_page_recovers(visit, site):
     expect(chip).to_have_text("stale")
 
 
-def test_a_wrong_cameras_file_is_told(visit, site):
+def test_a_wrong_cameras_file_is_told(site, visit):
     page = visit(site)
     (site.folder / "cameras.toml").write_text("[cameras.gate]\nfsp = 2")
     expect(page.locator("#faults")).to_contain_text("fsp: unknown key")

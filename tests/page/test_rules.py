@@ -14,7 +14,7 @@ def save(page):
     expect(page.locator("#state")).to_have_text("Saved, and in effect")
 
 
-def test_what_is_drawn_takes_effect_and_can_be_undone(visit, site):
+def test_what_is_drawn_takes_effect_and_can_be_undone(site, visit):
     site.use(GATE)
     page = visit(site, "#rules/gate", timezone_id="Europe/Berlin")
     stage = page.locator(".stage")
@@ -54,7 +54,7 @@ def test_what_is_drawn_takes_effect_and_can_be_undone(visit, site):
     assert site.saved()["gate"] == first
 
 
-def test_by_keyboard_alone(visit, site):
+def test_by_keyboard_alone(site, visit):
     site.use("[cameras.gate]")
     page = visit(site, "#rules/gate")
     expect(page.locator("[inert]")).to_have_count(0)
@@ -68,7 +68,7 @@ def test_by_keyboard_alone(visit, site):
     assert site.saved()["gate"]["zones"] == {"zone 1": points}
 
 
-def test_by_finger_on_a_chosen_frame_and_a_wrong_rule_is_explained(visit, site):
+def test_by_finger_on_a_chosen_frame_and_a_wrong_rule_is_explained(site, visit):
     site.use(DOOR)
     page = visit(site, "#rules/gate", has_touch=True, is_mobile=True, **PHONE)
     page.get_by_label("Choose one of its RGB frames").set_input_files(RGB)
@@ -94,7 +94,7 @@ def test_by_finger_on_a_chosen_frame_and_a_wrong_rule_is_explained(visit, site):
     assert "# by the steps" in (site.folder / "cameras.toml").read_text()
 
 
-def test_two_editors_lose_nothing_silently(visit, site):
+def test_two_editors_lose_nothing_silently(site, visit):
     site.use(DOOR)
     first, second = visit(site, "#rules/gate"), visit(site, "#rules/gate")
     for page, kind, stay in ((first, "line", "10"), (second, "mask", "20")):

@@ -26,7 +26,7 @@ def choose(page, **files):
         page.set_input_files(f"#{sensor}-file", {"name": name, "mimeType": "", "buffer": content})
 
 
-def test_a_key_and_the_sample_by_keyboard_alone_on_a_phone(visit, site):
+def test_a_key_and_the_sample_by_keyboard_alone_on_a_phone(site, visit):
     page = visit(site, key=None, **PHONE)
     for key in ("wrong", KEY):
         expect(page.locator("#key")).to_be_focused()
@@ -48,7 +48,7 @@ def test_a_key_and_the_sample_by_keyboard_alone_on_a_phone(visit, site):
 
 
 @pytest.mark.parametrize("names", [("X.jpg", "X.jpg"), ("it's $HOME; a,b.jpg", "gate_ir.png")])
-def test_the_code_runs_as_shown(visit, site, tmp_path, names):
+def test_the_code_runs_as_shown(site, visit, tmp_path, names):
     page = visit(site)
     choose(page, rgb=(names[0], RGB.read_bytes()), ir=(names[1], IR.read_bytes()))
     expect(page.locator("#try .chip")).to_have_text(["ok", "ok"])
@@ -66,7 +66,7 @@ def test_the_code_runs_as_shown(visit, site, tmp_path, names):
     assert run(sys.executable, "-IS", "-c", page.inner_text("#python")).count("'score'") == 3
 
 
-def test_each_refusal_comes_with_what_mends_it(visit, site):
+def test_each_refusal_comes_with_what_mends_it(site, visit):
     page, rgb, ir = visit(site), ("a.jpg", RGB.read_bytes()), ("b.png", IR.read_bytes())
     error, chips = page.locator("#error"), page.locator("#answer:visible .chip")
     squat = "c.png", encoded(np.asarray(Image.open(IR).resize((640, 300))))
@@ -86,7 +86,7 @@ def test_each_refusal_comes_with_what_mends_it(visit, site):
     expect(chips).to_have_count(0)
 
 
-def test_a_file_goes_where_it_is_dropped_and_can_be_removed(visit, site):
+def test_a_file_goes_where_it_is_dropped_and_can_be_removed(site, visit):
     page = visit(site)
     page.click("#sample")
     expect(page.locator("#count")).to_have_text("3 detections")
@@ -98,7 +98,7 @@ def test_a_file_goes_where_it_is_dropped_and_can_be_removed(visit, site):
     expect(page.locator("#answer:visible .chip")).to_have_text(["missing", "ok"])
 
 
-def test_a_dropped_folder_is_named_as_the_cause(visit, site, tmp_path):
+def test_a_dropped_folder_is_named_as_the_cause(site, visit, tmp_path):
     page = visit(site)
     expect(page.locator("#sample")).to_be_visible()
     browser = page.context.new_cdp_session(page)
@@ -108,7 +108,7 @@ def test_a_dropped_folder_is_named_as_the_cause(visit, site, tmp_path):
     expect(page.locator("#error")).to_contain_text("That is a folder")
 
 
-def test_a_camera_brings_its_threshold(visit, site):
+def test_a_camera_brings_its_threshold(site, visit):
     site.use("[cameras.strict]\nthreshold = 0.99")
     page = visit(site)
     page.click("#sample")
@@ -118,7 +118,7 @@ def test_a_camera_brings_its_threshold(visit, site):
     expect(page.locator("#threshold")).to_have_value("0.99")
 
 
-def test_a_slow_server_shows_no_old_boxes_and_a_dead_one_is_named(visit, site):
+def test_a_slow_server_shows_no_old_boxes_and_a_dead_one_is_named(site, visit):
     page, held = visit(site), []
     page.click("#sample")
     expect(page.locator("#count")).to_have_text("3 detections")
@@ -134,7 +134,7 @@ def test_a_slow_server_shows_no_old_boxes_and_a_dead_one_is_named(visit, site):
         route.abort()
 
 
-def test_it_offers_the_palettes_that_the_server_knows(visit, site):
+def test_it_offers_the_palettes_that_the_server_knows(site, visit):
     options = visit(site).locator("#palette option")
     expect(options.first).to_have_text("automatic")
     assert {"auto", *options.all_inner_texts()[1:]} == set(get_args(Palette))

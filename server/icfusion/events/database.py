@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from icfusion.alarms import Alarm, Evidence, Page, Part, Search
+from icfusion.alarms import Alarm, Counts, Evidence, Filter, Page, Part, Search, Steps
 from icfusion.errors import ConfigError
 
 FORMAT = 1
@@ -139,7 +139,8 @@ class Writer:
             db.execute("DELETE FROM unended WHERE key = ?", [key])
 
 
-def search(folder: Path, asked: Search) -> Page:
+def _conditions(asked: Search | Steps) -> tuple[list[str], list[object]]:
+    """As SQL, with the values for its question marks."""
     conditions: list[str] = []
     values: list[object] = []
     if wanted := asked.wanted():
@@ -150,19 +151,37 @@ def search(folder: Path, asked: Search) -> Page:
         if time:
             conditions.append(condition)
             values.append(time.timestamp())
+    return conditions, values
+
+
+def _index_for(asked: Filter) -> str:
+    return "events_by_kind" if asked.wanted() else "events_by_time"
+
+
+def search(folder: Path, asked: Search) -> Page:
+    conditions, values = _conditions(asked)
     if asked.before is not None:
         its_time = "SELECT time FROM events WHERE id <= ? ORDER BY id DESC LIMIT 1"
         conditions.append(f"(time, id) < (({its_time}), ?)")
         values += [asked.before] * 2
     # The ids come from the index alone. SQLite would otherwise fetch the rows that it then drops.
     query = f"""SELECT json FROM events WHERE id IN (
-        SELECT id FROM events INDEXED BY events_by_{"kind" if wanted else "time"}
+        SELECT id FROM events INDEXED BY {_index_for(asked)}
         WHERE {" AND ".join(conditions) or "true"} ORDER BY time DESC, id DESC LIMIT ?
     ) ORDER BY time DESC, id DESC"""
     with _reading(folder) as db:
         found = _alarms(db.execute(query, [*values, asked.limit + 1]))
     events = found[: asked.limit]
     return Page(events=events, next=events[-1].id if len(found) > len(events) else None)
+
+
+def counts(folder: Path, asked: Steps) -> Counts:
+    conditions, values = _conditions(asked)
+    query = f"""SELECT CAST((time - ?) / ? AS INTEGER) AS step, count(*)
+        FROM events INDEXED BY {_index_for(asked)} WHERE {" AND ".join(conditions)} GROUP BY step"""
+    with _reading(folder) as db:
+        found = dict(db.execute(query, [asked.since.timestamp(), asked.step_s, *values]))
+    return Counts(counts=[found.get(step, 0) for step in range(asked.steps)])
 
 
 def after(folder: Path, last_id: int, limit: int) -> list[Alarm]:

@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from icfusion._tasks import start_task
-from icfusion.alarms import Alarm, Evidence, Page, Part, Search
+from icfusion.alarms import Alarm, Counts, Evidence, Page, Part, Search, Steps
 from icfusion.cameras.file import HistorySettings
 from icfusion.errors import BusyError, ConfigError
 from icfusion.events import database
@@ -76,6 +76,9 @@ class History:
 
     async def search(self, asked: Search) -> Page:
         return await self._read(database.search, asked)
+
+    async def counts(self, asked: Steps) -> Counts:
+        return await self._read(database.counts, asked)
 
     async def after(self, last_id: int, limit: int) -> list[Alarm]:
         return await self._read(database.after, last_id, limit)

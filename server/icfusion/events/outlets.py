@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from icfusion._extras import needing
 from icfusion._tasks import start_task
-from icfusion.alarms import Alarm, Page, Part, Search
+from icfusion.alarms import Alarm, Counts, Page, Part, Search, Steps
 from icfusion.cameras.file import CamerasFile, HistorySettings
 from icfusion.cameras.report import CameraReport
 from icfusion.errors import BusyError, NotFoundError
@@ -103,6 +103,15 @@ class Outlets:
 
     async def search(self, asked: Search) -> Page:
         return await self._history().search(asked)
+
+    async def counts(self, asked: Steps) -> Counts:
+        return await self._history().counts(asked)
+
+    async def alarm(self, event: int) -> Alarm:
+        found = await self._history().after(event - 1, 1)
+        if not found or found[0].id != event:
+            raise NotFoundError("id", "the history has no such event. It may have been deleted")
+        return found[0]
 
     async def evidence(self, event: int, part: Part) -> bytes:
         if (content := await self._history().evidence(event, part)) is None:

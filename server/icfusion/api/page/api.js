@@ -45,3 +45,12 @@ export const ask = async (path, options) => (await call(path, options)).content;
 export const cameraPath = (name) => `cameras/${encodeURIComponent(name)}`;
 export const settingsPath = (name) => `settings/${cameraPath(name)}`;
 export const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
+
+const lanes = Array.from({ length: 3 }, () => Promise.resolve());
+
+/** Pictures take turns on a few connections, so that the browser always has one left for the status. */
+export function inTurn(work) {
+  const result = lanes.shift().then(work);
+  lanes.push(result.catch(() => {}));
+  return result;
+}

@@ -1,5 +1,7 @@
 // The frame around the views: which one is shown, the key, and what is wrong with the server.
 
+import { alarmView } from "./alarms/alarm.js";
+import { alarmsView } from "./alarms/view.js";
 import { key } from "./api.js";
 import { byId, fill, say } from "./dom.js";
 import { cameraView } from "./live/camera.js";
@@ -14,6 +16,7 @@ const VIEWS = new Map([
   ["live", ["live", (route) => (route.name ? cameraView(route) : wallView(route))]],
   ["add", ["live", addView]],
   ["rules", ["live", rulesView]],
+  ["alarms", ["alarms", (route) => (route.name ? alarmView(route) : alarmsView(route))]],
   ["try", ["try", tryView]],
 ]);
 

@@ -1,12 +1,13 @@
 // What the server says of itself, kept fresh. It polls, since a browser allows only six streams to one server.
 
-import { ask, pause } from "./api.js";
+import { ask, call, pause } from "./api.js";
 import { plain } from "./words.js";
 
 const EVERY_MS = 200;
 const IDLE_EVERY_MS = 1000;
 const MODEL_EVERY_MS = 2000;
 const PATIENCE_MS = 3000;
+const DATE_RESOLUTION_MS = 1000;
 
 export const site = {
   /** `GET /cameras`, as it last was. */
@@ -18,6 +19,10 @@ export const site = {
   editing: null,
   /** Why the server cannot be used now, or "". */
   trouble: "",
+  /** The server's clock less ours, in milliseconds. */
+  clockOffset: 0,
+  /** On the server's clock, as alarms are, in Unix seconds. */
+  now: () => (Date.now() + site.clockOffset) / 1000,
   camera: (name) => site.report.cameras.find((camera) => camera.name === name),
 };
 
@@ -47,7 +52,11 @@ export async function refresh() {
   const options = { patience: PATIENCE_MS };
   let report;
   try {
-    if (!site.isHeard) site.editing = await ask("settings", options);
+    if (!site.isHeard) {
+      const { content, headers } = await call("settings", options);
+      site.editing = content;
+      site.clockOffset = Date.parse(headers.get("Date")) + DATE_RESOLUTION_MS - Date.now() || 0;
+    }
     report = await ask("cameras", options);
     if (site.trouble || !site.model || performance.now() - modelAskedAt > MODEL_EVERY_MS) {
       modelAskedAt = performance.now();
@@ -61,6 +70,14 @@ export async function refresh() {
   site.report = report ?? site.report;
   site.isHeard = Boolean(report);
   for (const listener of listeners.keys()) listener();
+}
+
+/** Runs `work` now and then each second, while the server is heard and the page is seen. */
+export async function repeat(work, signal) {
+  while (!signal.aborted) {
+    if (site.isHeard && !document.hidden) await work();
+    await pause(IDLE_EVERY_MS);
+  }
 }
 
 export async function keepRefreshing(isPaused) {

@@ -8,7 +8,7 @@ from fastapi.responses import StreamingResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import Field
 
-from icfusion.alarms import MOST_IN_A_PAGE, Filter, Id, Page, Search
+from icfusion.alarms import MOST_IN_A_PAGE, Alarm, Counts, Filter, Id, Page, Search, Steps
 from icfusion.api import spreadsheet
 from icfusion.api.front import Front
 from icfusion.api.routes.cameras import PING, RECONNECT_AFTER_MS
@@ -57,6 +57,16 @@ def add_routes(app: FastAPI, front: Front) -> None:
                 yield ServerSentEvent(id=str(alarm.id), raw_data=alarm.model_dump_json())
             if not wanted:
                 yield PING
+
+    @app.get("/events/counts")
+    async def counts(asked: Annotated[Steps, Query()]) -> Counts:
+        """How many alarms there were, over time."""
+        return await outlets.counts(asked)
+
+    @app.get("/events/{id}")
+    async def one_alarm(id: Id) -> Alarm:
+        """A stored alarm."""
+        return await outlets.alarm(id)
 
     @app.get(
         "/events/{id}/picture", response_class=Response, responses={200: {"content": {_JPEG: {}}}}

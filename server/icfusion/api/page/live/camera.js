@@ -1,5 +1,6 @@
 // One camera, enlarged.
 
+import { latestAlarms } from "../alarms/latest.js";
 import { call, settingsPath } from "../api.js";
 import { button, confirmed, fill, h, notice, say } from "../dom.js";
 import { follow, refresh, site, whyNoEdits } from "../site.js";
@@ -34,7 +35,7 @@ export function cameraView(route) {
   }, signal, { eager: true });
 
   const body = h("div.with-side",
-    h("div.stack", monitor.faults, h("div.large", monitor.stage.node)),
+    h("div.stack", monitor.faults, h("div.large", monitor.stage.node), latestAlarms(signal, name)),
     h("div.stack",
       h("div.card.stack.counted", h("h2", "Counts"), monitor.counts),
       h("div.card.stack", h("h2", "Stream"), figures),

@@ -1,6 +1,6 @@
 // One camera's newest pictures, and the truth about how new they are.
 
-import { ask, cameraPath } from "../api.js";
+import { ask, cameraPath, inTurn } from "../api.js";
 import { site } from "../site.js";
 import { clock } from "../words.js";
 
@@ -8,13 +8,6 @@ const STALE_AFTER_MS = 3000;
 const PATIENCE_MS = 15_000;
 const WORKING = ["live", "degraded"];
 const NO_PICTURE = { connecting: "Connecting…", offline: "Offline", failing: "Its frames cannot be used", "no-source": "It posts its frames" };
-
-// Pictures take turns on a few connections, so that the browser always has one left for the status.
-const lanes = Array.from({ length: 3 }, () => Promise.resolve());
-function inTurn(work) {
-  lanes.push(lanes.shift().then(work));
-  return lanes.at(-1);
-}
 
 export class Feed {
   /** `{ result, pictures }`, or null while the camera has none. */

@@ -1,5 +1,6 @@
 // All the cameras at once.
 
+import { latestAlarms } from "../alarms/latest.js";
 import { fill, h, linkTo, say } from "../dom.js";
 import { follow, site } from "../site.js";
 import { Monitor, modeSwitcher } from "./monitor.js";
@@ -43,5 +44,5 @@ export function wallView({ signal }) {
 
   const modes = modeSwitcher(() => tiles.forEach(({ monitor }) => monitor.repaint()));
   const tools = h("div.tools", modes, h("a.button.primary", { href: "#add" }, "Add a camera"));
-  return h("section.stack", h("div.title", h("h1", "Cameras"), summary, tools), empty, wall, posting);
+  return h("section.stack", h("div.title", h("h1", "Cameras"), summary, tools), empty, wall, posting, latestAlarms(signal));
 }

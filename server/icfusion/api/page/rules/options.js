@@ -53,7 +53,7 @@ export function optionsForm({ kind, name, points, options }, { labels, timeZone,
     type: "checkbox", checked: options.count_still, oninput: () => setOption("count_still", countStill.checked || undefined),
   }));
   const ownFields = {
-    zones: () => [number("dwell_s", "Alarm again after a stay of, in seconds", "never"), h("label.inline", countStill, "Count what has never moved")],
+    zones: () => [number("dwell_s", "Alarm again after a stay, in seconds", "never"), h("label.inline", countStill, "Count what has never moved")],
     lines: () => [direction()],
     masks: () => [],
     heat: () => [h("div.halves", number("above_celsius", "Above, °C", "", { required: true }), number("for_s", "For, in seconds", "2"))],

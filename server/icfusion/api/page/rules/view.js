@@ -94,6 +94,15 @@ export function rulesView(route) {
     return [h("b", words), finish, button("Cancel", () => choose(-1), "small")];
   }
 
+  /** A phone has no Delete key. The button leaves the focus on the point that it is about. */
+  function hintOfRule() {
+    function onpointerdown(press) {
+      press.preventDefault();
+      document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key: "Delete" }));
+    }
+    return [h("button.small.for-point", { tabIndex: -1, onpointerdown }, "Remove this point"), h("p.faint", HOW_TO_EDIT)];
+  }
+
   function formOf(rule) {
     const setOption = (key, value) => {
       const options = Object.entries({ ...draft.value[chosen].options, [key]: value }).filter(([, each]) => each !== undefined);
@@ -118,7 +127,7 @@ export function rulesView(route) {
     keepingFocus(layer, () => fill(layer, sketch
       ? sketchHandles()
       : shapesOf(layer, draft.value, chosen, { choose, reshape: (points, gesture) => edit({ points }, gesture) })));
-    keepingFocus(hint, () => fill(hint, sketch ? hintOfSketch() : h("p.faint", rule ? HOW_TO_EDIT : "Click a rule to change it.")));
+    keepingFocus(hint, () => fill(hint, sketch ? hintOfSketch() : rule ? hintOfRule() : h("p.faint", "Click a rule to change it.")));
     keepingFocus(list, () => fill(list, draft.value.map(({ kind, name }, index) => h(`li.${kind}`,
       keyed(`rule ${index}`, h("button", { ariaPressed: index === chosen, onclick: () => choose(index) }, name, h("small", KINDS[kind].noun)))))));
     form.hidden = !rule;
