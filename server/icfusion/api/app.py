@@ -9,6 +9,7 @@ from icfusion.api.access import STATIC_DOCS, Access, is_open
 from icfusion.api.front import Front
 from icfusion.api.request_log import RequestLog
 from icfusion.api.routes import (
+    calibration,
     cameras,
     connection,
     detect,
@@ -20,6 +21,17 @@ from icfusion.api.routes import (
 )
 from icfusion.serving.settings import api_key
 
+_ROUTES = (
+    detect,
+    operation,
+    cameras,
+    calibration,
+    events,
+    settings,
+    connection,
+    open_inference,
+    page,
+)
 _PROBLEM = {
     "description": "A problem document, whose `detail` names the field and the cause.",
     "content": {problems.MEDIA_TYPE: {"schema": problems.Problem.model_json_schema()}},
@@ -40,7 +52,7 @@ def create_app(front: Front) -> FastAPI:
     app.add_middleware(Access, settings=front.settings)
     app.add_middleware(RequestLog, tally=front.core.tally)
     problems.answer_errors(app)
-    for group in (detect, operation, cameras, events, settings, connection, open_inference, page):
+    for group in _ROUTES:
         group.add_routes(app, front)
 
     if api_key():

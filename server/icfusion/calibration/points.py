@@ -75,6 +75,6 @@ def align_by_points(points: NDArray[np.float64], rgb_size: Size, ir_size: Size) 
     if errors.max() > _MOST_ERROR * rgb_size[0]:
         raise CalibrationError(
             f"the points disagree: point {errors.argmax() + 1} is {errors.max():.0f} px from the "
-            "best fit. Check that each row is one spot in both frames"
+            "best fit. Check that each point is one spot in both frames"
         )
     return Fit(ir_to_rgb, float(np.median(errors)))

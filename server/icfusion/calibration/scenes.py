@@ -19,7 +19,7 @@ from icfusion.frames.viewing import picture_of
 
 log = logging.getLogger(__name__)
 
-_LEAST_PAIRS = 5
+LEAST_PAIRS = 5
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Scenes:
 
     def align(self) -> Fit:
         """In the frames' own pixels."""
-        if len(self.rgb) < _LEAST_PAIRS:
+        if len(self.rgb) < LEAST_PAIRS:
             raise CalibrationError(f"{len(self.rgb)} pairs are too few to be sure. Use about 20")
         fit = align_by_edges([cv2.cvtColor(p, cv2.COLOR_RGB2GRAY) for p in self.rgb], self.ir)
         to_frame = scaling(self.rgb[0].shape[1::-1], self.rgb_size)

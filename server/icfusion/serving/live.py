@@ -82,6 +82,7 @@ class LiveCamera:
         self._starved = False
         self._last: SeenPair | str | None = None
         """Of the last pair: what was seen, or what went wrong."""
+        self._last_pair: pipeline.Pair | None = None
 
     def start(self, core: Core, phase: float) -> None:
         """`phase`, from 0 to 1, keeps the cameras from all wanting the engine at once."""
@@ -103,6 +104,11 @@ class LiveCamera:
     @property
     def latest(self) -> SeenPair | None:
         return None if self._is_silent() else self.last_seen
+
+    @property
+    def newest_pair(self) -> pipeline.Pair | None:
+        """Whether or not it could be used."""
+        return None if self._is_silent() else self._last_pair
 
     def status(self) -> CameraStatus:
         if latest := self.latest:
@@ -150,6 +156,7 @@ class LiveCamera:
             try:
                 if paired := self._pair_that_is_due():
                     began, pair = time.monotonic(), self._as_input(paired)
+                    self._last_pair = pair
                     work = asyncio.run_coroutine_threadsafe(pipeline.detect(core, pair), loop)
                     self._last = SeenPair(work.result(), pair, self.settings)
                     self._tried.append(time.monotonic())

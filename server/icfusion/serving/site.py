@@ -28,11 +28,11 @@ from icfusion.events.outlets import Outlets, Plan
 from icfusion.pictures import LiveView
 from icfusion.serving.core import Core
 from icfusion.serving.file_watch import FileWatch
-from icfusion.serving.pipeline import drawn_evidence
+from icfusion.serving.pipeline import Pair, drawn_evidence
 from icfusion.serving.site_report import SiteReport
 
 if TYPE_CHECKING:  # it needs the `video` extra
-    from icfusion.serving.live import LiveCamera
+    from icfusion.serving.live import LiveCamera, SeenPair
 
 log = logging.getLogger(__name__)
 
@@ -158,11 +158,12 @@ class Site:
         return SiteReport(cameras=cameras, reload_error=self._reload_error, **outlets)
 
     async def view(self, camera: str) -> LiveView:
-        if camera not in self._live:
-            raise UnknownCameraError("camera", f"no camera with a source is named {camera!r}")
-        if (latest := self._live[camera].latest) is None:
-            raise ConflictError("camera", "it has no usable frame now")
-        return await latest.view()
+        return await self._latest_of(camera).view()
+
+    async def newest_pair(self, camera: str) -> Pair:
+        if (pair := self._pulled(camera).newest_pair) is None:
+            raise ConflictError("camera", "no frames come from it now")
+        return pair
 
     async def join_feed(self, camera: str) -> str:
         """Returns the reader's name."""
@@ -177,6 +178,16 @@ class Site:
 
     async def leave_feed(self, camera: str, reader: str) -> None:
         self.outlets.feeds.leave(camera, reader)
+
+    def _pulled(self, camera: str) -> LiveCamera:
+        if camera not in self._live:
+            raise UnknownCameraError("camera", f"no camera with a source is named {camera!r}")
+        return self._live[camera]
+
+    def _latest_of(self, camera: str) -> SeenPair:
+        if (latest := self._pulled(camera).latest) is None:
+            raise ConflictError("camera", "it has no usable frame now")
+        return latest
 
     def _camera_reports(self) -> list[CameraReport]:
         reports = []

@@ -8,6 +8,7 @@ import { cameraView } from "./live/camera.js";
 import { wallView } from "./live/wall.js";
 import { rulesView } from "./rules/view.js";
 import { addView } from "./setup/add.js";
+import { calibrateView } from "./setup/calibrate.js";
 import { follow, keepRefreshing, refresh, site } from "./site.js";
 import { tryView } from "./try/view.js";
 
@@ -15,6 +16,7 @@ import { tryView } from "./try/view.js";
 const VIEWS = new Map([
   ["live", ["live", (route) => (route.name ? cameraView(route) : wallView(route))]],
   ["add", ["live", addView]],
+  ["calibrate", ["live", calibrateView]],
   ["rules", ["live", rulesView]],
   ["alarms", ["alarms", (route) => (route.name ? alarmView(route) : alarmsView(route))]],
   ["try", ["try", tryView]],

@@ -3,7 +3,7 @@
 import { h, linkTo } from "../dom.js";
 import { follow, site } from "../site.js";
 
-const TABS = { live: "Live", rules: "Rules" };
+const TABS = { live: "Live", rules: "Rules", calibrate: "Calibrate" };
 
 /** `body` is shown for as long as the camera exists. `status` and `tools` go in the heading. */
 export function cameraSection({ name, signal }, tab, { status, tools, body }) {

@@ -98,7 +98,7 @@ export function addView({ signal }) {
     try {
       await ask(settingsPath(camera), { method: "PATCH", json: settings(), headers: { "If-None-Match": "*" } });
       await refresh();
-      location.hash = linkTo("live", camera);
+      location.hash = linkTo(clashingShapes(tested?.refusal ?? "") ? "calibrate" : "live", camera);
     } catch ({ message }) {
       say(error, settingsFault(message));
     }
