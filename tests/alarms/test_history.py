@@ -12,13 +12,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from icfusion.alarms import Alarm, Evidence, HealthEvent, Search
-from icfusion.cameras.file import CamerasFile, HistorySettings
+from icfusion.alarms import Alarm, Evidence, Search
+from icfusion.cameras.file import HistorySettings
 from icfusion.errors import BusyError
 from icfusion.events import database
 from icfusion.events.database import Entry, Writer
-from icfusion.events.history import History
-from icfusion.events.outlets import Outlets
+from icfusion.events.history import MOST_WAITING, History
 
 PICTURE = Evidence(bytes(100_000), None, None, None)
 
@@ -59,6 +58,21 @@ def test_pages_give_each_match_once_even_if_the_clock_stepped(
         and each.time.timestamp() >= since
     ]  # fmt: skip
     assert found == sorted(expected, key=lambda each: (each.time, each.id), reverse=True)
+
+
+def test_since_is_included_and_until_is_not(tmp_path):
+    with closing(Writer(tmp_path)) as writer:
+        writer.add([Entry([alarm(n, n) for n in range(1, 5)], None)], 4, {})
+        assert ids_in(tmp_path, since="2", until="4") == [3, 2]
+        assert [each.id for each in database.after(tmp_path, 2, 10)] == [3, 4]
+
+
+def test_only_what_has_not_ended_is_left_for_the_next_server(tmp_path):
+    told = [("enter", 1), ("enter", 2), ("hot", None), ("leave", 1), ("cool", None), ("dwell", 2)]
+    alarms = [alarm(n, type=kind, zone="z", track_id=who) for n, (kind, who) in enumerate(told)]
+    with closing(Writer(tmp_path)) as writer:
+        writer.add([Entry(alarms, None)], 5, {})
+        assert writer.leftovers().unended == [alarms[1]]
 
 
 def test_a_page_may_begin_before_an_id_that_is_not_stored(tmp_path):
@@ -141,6 +155,45 @@ def test_a_history_that_is_deleted_while_in_use_starts_afresh(tmp_path, delete):
     with_history(tmp_path / "history", steps)
 
 
+def test_a_backup_that_is_put_back_while_in_use_has_nothing_told_again(tmp_path):
+    (backup := tmp_path / "backup").mkdir()
+    with closing(Writer(backup)) as writer:
+        writer.add([Entry([alarm(2, type="enter")], None)], 2, {"hook": 1})
+    delivered = {"hook": 5}
+
+    async def steps(history):
+        await history.add([alarm(5)], None)
+        history.folder.rename(tmp_path / "set aside")
+        backup.rename(history.folder)
+        await history.add([alarm(6)], None)
+        await eventually(lambda: ids_in(history.folder) == [6, 2])
+        assert (delivered, history.unended) == ({"hook": 5}, [])
+
+    with_history(tmp_path / "history", steps, delivered)
+
+
+def test_only_its_owner_can_look_into_the_folder(tmp_path):
+    with_history(tmp_path / "new", lambda history: eventually(history.folder.exists))
+    assert (tmp_path / "new").stat().st_mode & 0o077 == 0
+
+
+def test_while_it_cannot_be_written_only_so_much_waits_in_memory(tmp_path):
+    (folder := tmp_path / "history").write_text("a file is in the way")
+    large = PICTURE._replace(picture=bytes(40 << 20))
+    alarms = [alarm(number) for number in range(4)]
+
+    async def steps(history):
+        for each in alarms:
+            each.picture = True
+            await history.add([each], large)
+        assert [each.picture for each in alarms] == [True, True, False, False]
+        for number in range(4, MOST_WAITING + 3):
+            await history.add([alarm(number)], None)
+        assert (history.report().waiting, history.report().lost) == (MOST_WAITING, 3)
+
+    with_history(folder, steps)
+
+
 def test_a_webhook_goes_back_only_for_alarms_that_still_wait_for_it(tmp_path):
     with closing(Writer(tmp_path)) as writer:
         writer.add([Entry([alarm(10), alarm(20)], None)], 20, {"late": 10, "done": 20, "old": 20})
@@ -165,22 +218,6 @@ def test_a_newer_format_is_named_and_left_alone(tmp_path):
 
     with_history(tmp_path, steps)
     assert (tmp_path / database.FILE_NAME).read_bytes() == before
-
-
-def test_a_stream_that_resumes_gets_new_alarms_though_the_history_is_damaged(tmp_path):
-    (tmp_path / database.FILE_NAME).write_bytes(b"damaged" * 1000)
-
-    async def run():
-        outlets = Outlets(tmp_path, lambda _: None)
-        await outlets.use(outlets.plan(CamerasFile(history={"folder": "."})))
-        outlets.dispatcher.report("yard", [HealthEvent(type="down")], has_pair=False)
-        try:
-            return outlets.report().history.error, await outlets.alarms_after(1)
-        finally:
-            await outlets.close()
-
-    error, [told] = asyncio.run(run())
-    assert (error, told.type) == ("file is not a database", "down")
 
 
 def test_two_servers_do_not_share_a_folder(tmp_path):

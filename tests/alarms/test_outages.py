@@ -29,6 +29,14 @@ def test_a_sensor_fails_once_and_recovers_once(camera, letter, condition):
     assert told(camera, "o" * 5 + letter * 40 + "o" * 40) == [f"ir {condition}", "ir up"]
 
 
+def test_a_sensor_that_fails_in_two_ways_by_turns_is_told_of_once():
+    assert told(PULLED, "o" * 5 + "bbbmmm" * 10) == ["ir down"]
+
+
+def test_a_brief_recovery_is_not_told_and_does_not_hasten_the_next_failure():
+    assert told(PULLED, "m" * 20 + "o" * 8 + "b" * 8 + "m" * 20) == ["ir down"]
+
+
 def test_a_covered_camera_is_blind_until_its_first_usable_frame():
     outages, blind = Outages(), []
     for second, status in enumerate(["ok", "blank", "blank", "blank", "ok", "blank", "ok", "ok"]):

@@ -8,7 +8,7 @@ import pytest
 
 from icfusion import Detector
 from icfusion.cameras.camera import Camera
-from tests.rules.stage import Played, findings, person, strip
+from tests.rules.stage import Played, findings, person, strip, walk
 
 
 def area(readings, **options):
@@ -30,6 +30,20 @@ def test_no_reading_raises_nothing_and_clears_nothing():
     assert played.types == ["hot"]
     [cool] = played.scene.close("offline")
     assert (cool.type, cool.reason, cool.celsius) == ("cool", "offline", 90)
+
+
+def test_a_cool_down_holds_back_the_next_alarm_until_it_ends():
+    played = area([90, 20, 20, 20] + [90] * 10, for_s=0, cooldown_s=10)
+    assert played.frames_of("hot") == [0, 10] and played.scene.hot() == ["oven"]
+
+
+def test_a_hot_car_that_drives_out_of_the_area_has_left():
+    rule = {"points": strip(0, 0.5), "classes": ["car"], "above_celsius": 100, "for_s": 0}
+    played = Played(walk(400, 900, label="car", celsius=150), heat={"fire": rule})
+    assert [(event.type, event.reason) for event in played.events] == [
+        ("hot", None),
+        ("cool", "left"),
+    ]
 
 
 def test_a_parked_car_that_burns_is_told_of_and_its_neighbours_are_not():

@@ -34,6 +34,43 @@ def test_one_miss_and_then_faint_sightings_keep_the_id(sure):
     assert Played(frames).ids[-1] == [1]
 
 
+def test_three_missed_pairs_keep_the_id_however_long_they_take():
+    frames = walk(100, 500)
+    frames[10:13] = [[]] * 3
+    assert Played(frames, rate=1).ids[-1] == [1]
+
+
+def test_a_camera_whose_fps_says_that_it_is_slow_keeps_its_tracks():
+    standing = [[person(500)]] * 3
+    assert Played(standing, rate=0.05, fps=0.05).ids == [[1], [1], [1]]
+    assert Played(standing, rate=0.05).ids == [[1], [2], [3]]
+
+
+def test_a_sure_sighting_is_taken_before_a_faint_one_that_is_nearer():
+    frames = [*walk(100, 300), [person(340), person(320, 0.3)]]
+    assert Played(frames).ids[-1] == [1]
+
+
+def test_a_faint_second_box_on_one_person_does_not_keep_another_in_the_zone():
+    standing = [person(700), person(704, 0.3)]
+    frames = [[*frame, person(700)] for frame in walk(400, 680)] + [standing] * 30
+    assert [kind for kind, _ in Played(frames, zones=YARD).told] == ["enter", "leave"]
+
+
+def test_few_tracks_wait_to_be_seen_again():
+    crowd = [
+        person(x, bottom=y, height=50) for x in range(25, 1000, 50) for y in range(90, 500, 90)
+    ]
+    zones = {"all": {"points": strip(0, 1), "count_still": True}}
+    played = Played([crowd, crowd, []], zones=zones)
+    assert (played.types.count("enter"), played.scene.occupancy()) == (100, {"all": 64})
+    assert played.types.count("leave") == 36
+
+
+def test_a_class_that_the_camera_is_not_about_raises_nothing():
+    assert Played(walk(400, 800), zones=YARD, classes=["car"]).events == []
+
+
 def test_faint_detections_start_no_track():
     assert Played(walk(400, 800, score=0.3), zones=YARD).events == []
 

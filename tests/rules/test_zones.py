@@ -33,6 +33,15 @@ def test_a_path_that_crosses_a_zone_between_two_pairs_has_entered_it():
     assert enter.box == (623, 300, 657, 400) and (leave.type, leave.reason) == ("leave", "left")
 
 
+def test_one_who_stops_just_outside_leaves_after_a_second():
+    played = gate(walk(300, 580) + [[person(635)]] * 10)
+    assert played.types == ["enter", "leave"] and played.frames_of("leave") == [20]
+
+
+def test_one_who_was_last_seen_outside_has_left_and_is_not_lost():
+    assert [event.reason for event in gate(walk(300, 640) + NOBODY).events] == [None, "left"]
+
+
 def test_a_walk_past_a_zone_enters_nothing():
     assert Played(walk(0, 1000), zones={"far": [[0, 0], [1, 0], [0.5, 0.79]]}).events == []
 
@@ -123,6 +132,7 @@ def test_dwell_is_told_once_of_those_who_stay_so_long():
         ({"min_size": [0, 0.21]}, False),
         ({"min_size": [0.04, 0]}, False),
         ({"max_size": [1, 0.19]}, False),
+        ({"max_size": [0.03, 1]}, False),
         ({"min_size": [0.03, 0.19], "max_size": [0.04, 0.21]}, True),
     ],
 )
@@ -130,6 +140,12 @@ def test_a_rule_is_about_some_objects_only(options, told):
     frames = walk(100, 900)
     assert gate(frames, **options).types == ["enter", "leave"] * told
     assert fence(frames, **options).results[-1].counts == {"fence": {"left": 0, "right": told}}
+
+
+def test_one_good_sighting_meets_a_least_score():
+    frames = walk(100, 900, score=0.6)
+    frames[3] = [person(160, 0.9)]
+    assert gate(frames, min_score=0.8).types == ["enter", "leave"]
 
 
 def test_a_cool_down_silences_the_next_passer_but_not_one_who_outstays_it():
@@ -145,7 +161,7 @@ def test_a_schedule_silences_a_rule_and_one_who_is_inside_when_it_begins_is_told
     night = {"schedule": "22:00-06:00", "time_zone": "Asia/Tokyo"}
     frames = walk(300, 500) + [[person(500)]] * 100
     noon, late = (datetime.fromisoformat(f"2026-03-02T{t}+09:00") for t in ("12:00", "21:59:50"))
-    silent = gate(frames, noon.timestamp(), **night)
+    silent = gate(frames, noon.timestamp(), dwell_s=5, **night)
     assert silent.events == [] and silent.results[-1].occupancy == {"gate": 1}
     assert silent.results[-1].warnings == [] and silent.scene.close("stopped") == []
     assert gate(frames, late.timestamp(), **night).frames_of("enter") == [50]

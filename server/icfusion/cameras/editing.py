@@ -21,6 +21,7 @@ SOURCE_KEYS = ("rgb_source", "ir_source", "rgb_options", "ir_options")
 """They may hold passwords, and they make the server open an address or a file."""
 
 _MOST_STEPS = 100
+_VERSION_LENGTH = 16
 _RULE_TABLE_DEPTH = 3  # cameras.NAME.zones
 
 Table = dict[str, Any]
@@ -37,7 +38,7 @@ def shown(text: str, camera: str) -> Shown | None:
         return None
     settings = table | dict.fromkeys(table.keys() & SOURCE_KEYS, HIDDEN)
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode())
-    return Shown(settings, digest.hexdigest()[:16])
+    return Shown(settings, digest.hexdigest()[:_VERSION_LENGTH])
 
 
 def patched(text: str, camera: str, changes: Table | None) -> str:

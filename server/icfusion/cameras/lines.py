@@ -8,7 +8,7 @@ from icfusion.cameras.rules import Line
 from icfusion.cameras.track import Track
 from icfusion.results import LeaveReason, ZoneEvent
 
-_GONE = 2.0  # the clearance at which a track is done with its last crossing
+_FAR_BEYOND = 2.0  # the clearance at which a track is done with its last crossing
 
 
 class LineState(RuleState[Line]):
@@ -37,7 +37,7 @@ class LineState(RuleState[Line]):
             if way and (away >= 1 or not lingers):
                 events += self._count(track, self._directions[way > 0], time)
                 way = 0
-            if away < _GONE:
+            if away < _FAR_BEYOND:
                 lingering[track] = way
         return events
 

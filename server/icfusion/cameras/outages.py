@@ -64,7 +64,8 @@ class Outages:
         pending, since = self._changing.pop(sensor, (None, time))
         if condition == self._told.setdefault(sensor, "up"):
             return []
-        since = since if pending == condition else time
+        if (pending == "up") != (condition == "up"):  # one failure after another is one outage
+            since = time
         if abs(time - since) < _HOLDS_FOR_S:
             self._changing[sensor] = condition, since
             return []

@@ -1,4 +1,4 @@
-"""What all rules share: which tracks they are about, and when they may speak."""
+"""What all rules share: which tracks they are about, and when they may raise an alarm."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -10,8 +10,9 @@ from icfusion.cameras.schedule import Schedule
 from icfusion.cameras.track import Track
 from icfusion.results import ZoneEvent
 
-_LEEWAY_SIZES = 0.35
-_LEAST_LEEWAY, _MOST_LEEWAY = 0.015, 0.04
+# How far a box may sway or jitter while its object stands on an outline.
+_LEEWAY_SIZES = 0.35  # of the box
+_LEAST_LEEWAY, _MOST_LEEWAY = 0.015, 0.04  # of the frame's width
 
 
 class Masks:
@@ -82,6 +83,6 @@ class RuleState[R: Rule]:
 
 
 def clearance(outline: Outline, track: Track) -> float:
-    """How far the track stands from the outline. Up to 1 may be a sway, or the box's jitter."""
+    """The track's distance from the outline, over the leeway: from 1 on, it is clear of it."""
     leeway = min(max(_LEEWAY_SIZES * track.size, _LEAST_LEEWAY), _MOST_LEEWAY)
     return outline.distance(track.path[-1]) / leeway

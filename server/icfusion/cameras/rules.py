@@ -15,6 +15,7 @@ Direction = Literal["left", "right", "up", "down"]
 
 WHOLE_FRAME: Points = ((0, 0), (1, 0), (1, 1), (0, 1))
 _MOST_POINTS = 1000
+_LEAST_AREA = 1e-6  # of the frame's
 
 
 def _are_periods(periods: tuple[str, ...]) -> tuple[str, ...]:
@@ -53,7 +54,8 @@ class Shape(Value):
     def _check_points(self) -> None:
         if crosses_itself(self.points):
             raise ValueError("its sides cross. Give the corners in order around the area")
-        if len(self.points) < 3 or cv2.contourArea(np.array(self.points, np.float32)) < 1e-6:
+        corners = np.array(self.points, np.float32)
+        if len(corners) < 3 or cv2.contourArea(corners) < _LEAST_AREA:
             raise ValueError("expected three corners or more, in order around an area")
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 _DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-_DAY = 24 * 60
+_DAY = 24 * 60  # minutes
 _WEEK = 7 * _DAY
 _HOURS = re.compile(r"(?<![\d:])(\d\d?):([0-5]\d)-(\d\d?):([0-5]\d)$")
 _EXPECTED = 'expected days, hours or both, as in "sat,sun", "22:00-06:00" or "mon-fri 18:00-07:00"'

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 FAINT_SHARE = 0.5
 """Of the threshold. A detection this faint cannot start a track, but may keep one going."""
 
-_LEAST_SIDE = 0.002
+_LEAST_SIDE = 0.002  # so that an empty box divides nothing by zero
 
 
 class Sighting:

@@ -8,22 +8,25 @@ benchmarks/alarms.py measure the constants.
 
 from collections.abc import Iterable
 from math import hypot, inf, log, log1p, sqrt
+from typing import NamedTuple
 
 from icfusion.cameras.displacement import Displacement
 from icfusion.cameras.sightings import Sighting
 
 # Variances, in sizes of the box and in seconds.
-_JITTER = 0.02
+_JITTER = 0.02  # of a sighting's place
 _ACCELERATION = 0.05
-_FIRST_SPEED = 1.5
+_FIRST_SPEED = 1.5  # of a new track's unknown velocity
 _SWERVE = 0.01  # as a share of the step
-_IN_PLACE = 0.02
+_IN_PLACE = 0.02  # of the place of a track that may only turn up where it was
 _GATE = 12.0  # the most squared distance, over its variance
 
-# Costs are roughly negative log-likelihoods. Student's t stands where boxes are often far off.
+# Costs are roughly negative log-likelihoods.
 MOST_COST = 11.0
+"""A sighting that would cost a track more is not of that track."""
+_DEGREES_OF_FREEDOM = 3
 _FAINT_COST = 4.0
-_MISSED_COST = 1.5
+_MISSED_COST, _MOST_COSTED_MISSES = 1.5, 2
 _LEAP_COST = 6.0
 _DOWN_WEIGHT = 24.0  # the feet's height in the frame tells who is nearer, when people pass
 _HEIGHT_CHANGE, _WIDTH_CHANGE = 0.06, 0.2  # standard deviations of their logarithms
@@ -38,11 +41,32 @@ _MOST_STEP = 0.3  # of the frame's width, or whoever comes in would pass for who
 
 _STEADY = 0.6  # the share of recent pairs with a sure sighting
 _REMEMBERED_PAIRS = 12
+_PAIRS_AT_BIRTH = 2  # the first sighting counts twice, so that one early miss is no flicker
 _YOUNG = 3  # sightings
-_RESTING_SIZES, _RESTING_S = 0.4, 1.0
+_RESTING_SIZES, _RESTING_S = 0.4, 1.0  # a track rests when it stays so near for so long
 _PART_HIDDEN, _HEAD_SWAY = 0.7, 0.1  # of the usual height
 _FOLLOW, _FOLLOW_QUICKLY = 0.4, 0.8  # how far the usual box moves towards each sighting
-_LEAST_S = 0.01
+_LEAST_S = 0.01  # between two pairs, whose times may be equal
+
+
+class _Prediction(NamedTuple):
+    x: float
+    y: float
+    dt: float
+    covariance: tuple[float, float, float]
+
+
+class _Rest(NamedTuple):
+    """A place that the track has not strayed from, and since when."""
+
+    x: float
+    y: float
+    since: float
+
+
+def _t_cost(squared_deviations: float) -> float:
+    """The negative log-likelihood under Student's t, which forgives a box that is far off."""
+    return (_DEGREES_OF_FREEDOM + 1) / 2 * log1p(squared_deviations / _DEGREES_OF_FREEDOM)
 
 
 class Track:
@@ -63,27 +87,27 @@ class Track:
         self.path = [(first.x, first.y)]
         """Where it stood at its last two sightings; or all the way, when it has just `moved`."""
         self._displacement = Displacement(first)
-        self._pairs, self._steadiness = 2, 1.0
-        self._rest = first.x, first.y, time
+        self._pairs, self._steadiness = _PAIRS_AT_BIRTH, 1.0
+        self._rest = _Rest(first.x, first.y, time)
         self._usual_y = first.y
         self._x, self._y, self._vx, self._vy = first.x, first.y, 0.0, 0.0
         self._covariance = _JITTER, 0.0, _FIRST_SPEED
-        """Of position, of position with velocity, and of velocity."""
-        self._prediction = (first.x, first.y, 0.0, *self._covariance)
+        """Of position (`pp`), of position with velocity (`pv`), and of velocity (`vv`)."""
+        self._prediction = _Prediction(first.x, first.y, 0.0, self._covariance)
 
     @property
     def is_resting(self) -> bool:
-        return self.seen_at - self._rest[2] >= _RESTING_S
+        return self.seen_at - self._rest.since >= _RESTING_S
 
     def is_behind(self, other: Sighting) -> bool:
-        x, y, *_ = self._prediction
+        x, y = self._prediction.x, self._prediction.y
         in_line = abs(other.x - x) < (other.width + self.width) / 2
         return in_line and other.y - other.height < y < other.y + _RESTING_SIZES * self.size
 
     def costs(self, time: float, sightings: Iterable[Sighting]) -> dict[Sighting, float]:
         """Of the sightings that could be of this object."""
         variance, leap = self._predict(time)
-        x, y, size, height = self._prediction[0], self._prediction[1], self.size, self.height
+        x, y, size, height = self._prediction.x, self._prediction.y, self.size, self.height
         spread, reach = variance * size * size, leap + abs(x - self._x)
         if reach * reach < _GATE * spread:
             reach = min(sqrt(_GATE * spread), _MOST_STEP * (1 + self.missed))
@@ -96,7 +120,7 @@ class Track:
             across, down = (seen.x - x) ** 2 / spread, (seen.y - y) ** 2 / spread
             cost = inf
             if across + down < _GATE:
-                cost = log(variance) + across / 2 + 2 * log1p(_DOWN_WEIGHT * down / 3)
+                cost = log(variance) + across / 2 + _t_cost(_DOWN_WEIGHT * down)
             if not seen.sure:
                 if (across + down) * variance > 1 or (self.lost and self.moved):
                     continue
@@ -116,12 +140,12 @@ class Track:
         x, y, follow, rests_within = seen.x, seen.y, _FOLLOW, _RESTING_SIZES * self.size
         if seen.height < _PART_HIDDEN * self.height and self._has_lost_its_legs(seen):
             y = min(y - seen.height + self.height, floor)
-        elif self.sure_sightings < _YOUNG or abs(self._prediction[1] - self._y) > rests_within:
+        elif self.sure_sightings < _YOUNG or abs(self._prediction.y - self._y) > rests_within:
             follow = _FOLLOW_QUICKLY  # its size is not known yet, or changes as it comes nearer
         self._correct(x, y)
         self.path = [self.path[-1], (x, y)]
-        if hypot(x - self._rest[0], y - self._rest[1]) > rests_within:
-            self._rest = x, y, time
+        if hypot(x - self._rest.x, y - self._rest.y) > rests_within:
+            self._rest = _Rest(x, y, time)
 
         self._usual_y += follow * (seen.y - self._usual_y)
         self.width += follow * (seen.width - self.width)
@@ -147,25 +171,24 @@ class Track:
 
     def _has_lost_its_legs(self, seen: Sighting) -> bool:
         """Whether a short box is the upper part of the object, which has not jumped."""
-        return (
-            abs(seen.y - seen.height + self.height - self._prediction[1]) < _HEAD_SWAY * self.height
-        )
+        top, expected_top = seen.y - seen.height, self._prediction.y - self.height
+        return abs(top - expected_top) < _HEAD_SWAY * self.height
 
     def _predict(self, time: float) -> tuple[float, float]:
         """Returns the variance of the next sighting's place, and the longest leap to allow."""
-        dt, size = time - self.seen_at, self.size
-        if dt < _LEAST_S:
-            dt = _LEAST_S
+        dt, size = max(time - self.seen_at, _LEAST_S), self.size
         flickers = not self.moved and self._steadiness < _STEADY
         if self.lost or (flickers and (self.missed or self.is_resting)):
             # What flickers and has never moved must not take a passer-by's sighting.
-            self._prediction = self._x, self._y, dt, _JITTER, 0.0, _FIRST_SPEED
+            self._prediction = _Prediction(self._x, self._y, dt, (_JITTER, 0.0, _FIRST_SPEED))
             return _IN_PLACE, 0.0
         (pp, pv, vv), vx, vy, noise = self._covariance, self._vx, self._vy, _ACCELERATION * dt
         vv += _SWERVE * (vx * vx + vy * vy) / (size * size)
         pp += dt * (2 * pv + dt * (vv + noise / 3))
         pv += dt * (vv + noise / 2)
-        self._prediction = self._x + vx * dt, self._y + vy * dt, dt, pp, pv, vv + noise
+        self._prediction = _Prediction(
+            self._x + vx * dt, self._y + vy * dt, dt, (pp, pv, vv + noise)
+        )
         if self.missed > 1 or flickers:
             return pp + _JITTER, size  # it may have stopped where it was last seen
         steps = 1 + self.missed
@@ -173,7 +196,7 @@ class Track:
         return pp + _JITTER, min(leap, _MOST_LEAP_SIZES * size, _MOST_STEP * steps)
 
     def _correct(self, seen_x: float, seen_y: float) -> None:
-        x, y, dt, pp, pv, vv = self._prediction
+        x, y, dt, (pp, pv, vv) = self._prediction
         dx, dy, variance = seen_x - x, seen_y - y, pp + _JITTER
         if dx * dx + dy * dy > _GATE * variance * self.size * self.size:  # a leap: start afresh
             self._vx, self._vy = (seen_x - self._x) / dt, (seen_y - self._y) / dt
@@ -188,14 +211,14 @@ class Track:
 
     def _misfit(self, seen: Sighting) -> float:
         """The cost of a change of size, beyond what coming nearer explains, and of misses."""
-        y = self._prediction[1] if self.moved else seen.y
+        y = self._prediction.y if self.moved else seen.y
         grown, most = seen.height - self.height, _MOST_GROWTH * (y - self._usual_y)
         explained = 0.0 if grown * most <= 0 else grown if abs(grown) < abs(most) else most
         scale = 1 + explained / self.height
         taller = log(seen.height / (scale * self.height)) / _HEIGHT_CHANGE
         wider = log(seen.width / (scale * self.width)) / _WIDTH_CHANGE
-        misses = self.missed if self.missed < 2 else 2
-        return 2 * log1p((taller * taller + wider * wider) / 3) + _MISSED_COST * misses
+        misses = min(self.missed, _MOST_COSTED_MISSES)
+        return _t_cost(taller * taller + wider * wider) + _MISSED_COST * misses
 
     def _count_pair(self, sure: bool) -> None:
         if self._pairs < _REMEMBERED_PAIRS:

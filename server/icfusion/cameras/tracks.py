@@ -12,10 +12,10 @@ from icfusion.cameras.track import MOST_COST, Track
 
 _LOST_AFTER_PAIRS = 3
 _LOST_AFTER_S = 2.0
-_STILL_THERE_S = 4.0  # for one that stood still, or went behind another
+_LOST_AFTER_S_IF_STILL = 4.0  # for one that stood still, or went behind another
 _FORGOTTEN_AFTER_S = 60.0  # with no sure sighting
 _MOST_UNSEEN = 64  # unrelated frames under one name would pile up tracks, and slow all cameras
-_OUTAGE_S = 10.0
+_OUTAGE_S = 10.0  # a longer gap between pairs ends all tracks
 _SAME_OBJECT, _SAME_IF_FAINT = 0.55, 0.4  # intersection over union
 
 
@@ -88,7 +88,7 @@ def _is_lost_by_a_miss(track: Track, time: float, seen: Sequence[Sighting]) -> b
     if not track.missed:
         track.hidden = any(each.sure and track.is_behind(each) for each in seen)
     track.miss()
-    patience = _STILL_THERE_S if track.is_resting or track.hidden else _LOST_AFTER_S
+    patience = _LOST_AFTER_S_IF_STILL if track.is_resting or track.hidden else _LOST_AFTER_S
     return track.missed > _LOST_AFTER_PAIRS and time - track.seen_at > patience
 
 

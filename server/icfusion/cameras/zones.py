@@ -12,7 +12,7 @@ from icfusion.results import LeaveReason, ZoneEvent
 # Leaving is harder than entering, so that someone who stands on the edge does so once.
 _SECONDS_TO_LEAVE = 1.0
 _FAR_OUTSIDE = 3.0  # the clearance at which a second sighting outside is enough
-_STILL_SIGHTINGS = 2
+_STILL_SIGHTINGS = 2  # the sure ones that it takes to enter a zone with `count_still`
 
 
 @dataclass(slots=True)
@@ -64,7 +64,7 @@ class ZoneState(RuleState[Zone]):
         return touches and self.concerns(track)
 
     def _news(self, track: Track, stay: _Stay, time: float) -> list[ZoneEvent]:
-        """Someone who came in while the rule was silent is told of when it may speak again."""
+        """Someone who came in while the rule was silent is told of when the silence ends."""
         events = []
         if not stay.told and self.try_to_raise(time):
             stay.told = True

@@ -14,6 +14,7 @@ from icfusion.cli.remote import Remote
 from icfusion.errors import ConfigError
 
 Values = list[str] | None
+_LISTED_BY_DEFAULT = 100
 
 
 def events(
@@ -38,7 +39,7 @@ def events(
     if follow and (since or until):
         raise ConfigError("--since and --until search the history, and do not go with --follow")
     alarms: Iterator[Alarm] = server.alarms(query) if follow else server.history(query)
-    for alarm in islice(alarms, limit or (None if follow else 100)):
+    for alarm in islice(alarms, limit or (None if follow else _LISTED_BY_DEFAULT)):
         if pictures and alarm.picture:
             with atomic_write(pictures / f"{alarm.id}.jpg") as file:
                 file.write(server.picture(alarm.id))

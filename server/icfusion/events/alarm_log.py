@@ -10,7 +10,7 @@ from icfusion.alarms import Alarm
 from icfusion.events.history import History
 
 KEPT_IN_MEMORY = 10_000
-_AT_ONCE = 100
+_READ_AT_ONCE = 100
 
 
 class AlarmLog:
@@ -42,7 +42,7 @@ class AlarmLog:
         """Some of those that follow, oldest first. If there are none yet, it waits."""
         history = self.history
         is_behind = history and last_id < max(self._forgotten_id, history.last_id_at_start)
-        if history and is_behind and (stored := await history.after(last_id, _AT_ONCE)):
+        if history and is_behind and (stored := await history.after(last_id, _READ_AT_ONCE)):
             return stored
         return await self.recent_after(last_id, wait_s)
 
@@ -52,4 +52,4 @@ class AlarmLog:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._news.wait(), wait_s)
         newer = list(takewhile(lambda alarm: alarm.id > last_id, reversed(self._recent)))
-        return newer[::-1][:_AT_ONCE]
+        return newer[::-1][:_READ_AT_ONCE]

@@ -66,7 +66,7 @@ class History:
             self._lost += len(alarms)
             return
         held = (part for entry in self._waiting for part in entry.evidence or () if part)
-        if sum(map(len, held)) > _MOST_WAITING_BYTES:
+        if evidence and sum(map(len, held)) > _MOST_WAITING_BYTES:
             evidence = None
             for alarm in alarms:
                 alarm.picture = False

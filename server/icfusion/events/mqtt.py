@@ -24,6 +24,10 @@ log = logging.getLogger(__name__)
 
 MOST_WAITING_ALARMS = 1000
 _KEEPALIVE_S = 15
+_PORTS = {"mqtt": 1883, "mqtts": 8883}
+_FIRST_WAIT_S, _LONGEST_WAIT_S = 1, 8  # between tries to connect
+_GOODBYE_S = 1.0
+_ID_BYTES = 7  # a broker need take no client id of over 23 characters
 
 
 class Publisher:
@@ -45,7 +49,7 @@ class Publisher:
         self._trouble: str | None = None
 
         # With the same id, a broker ends our old connection at once, and not after we are back.
-        name = f"icfusion{secrets.token_hex(7)}"
+        name = f"icfusion{secrets.token_hex(_ID_BYTES)}"
         self._client = client = paho.Client(CallbackAPIVersion.VERSION2, name)
         if url.username:
             client.username_pw_set(unquote(url.username), url.password and unquote(url.password))
@@ -55,7 +59,7 @@ class Publisher:
             except OSError as error:
                 raise WrongKeyError(("mqtt", "ca_file"), str(error.strerror)) from error
         client.will_set(self._own_status, "offline", qos=1, retain=True)
-        client.reconnect_delay_set(1, 8)
+        client.reconnect_delay_set(_FIRST_WAIT_S, _LONGEST_WAIT_S)
         client.on_publish = lambda _client, _data, number, *_: self._acknowledged.append(number)
         client.on_message = lambda _client, _data, message: self._heard(message)
         client.on_connect = lambda _client, _data, _flags, reason, _more: self._answered(reason)
@@ -66,7 +70,7 @@ class Publisher:
         return BrokerReport(connected=self._client.is_connected(), dropped=self._dropped)
 
     def start(self) -> None:
-        port = self._url.port or (8883 if self._url.scheme == "mqtts" else 1883)
+        port = self._url.port or _PORTS[self._url.scheme]
         self._client.connect_async(self._url.hostname or "", port, _KEEPALIVE_S)
         self._client.loop_start()
 
@@ -76,7 +80,7 @@ class Publisher:
         statuses = [topic_of(self.settings.root, camera, "status") for camera in self._cameras]
         with suppress(RuntimeError, ValueError):  # the broker is away, and has our will
             sent = [self._retain(topic, "offline") for topic in (*statuses, self._own_status)]
-            sent[-1].wait_for_publish(1)
+            sent[-1].wait_for_publish(_GOODBYE_S)
         self._client.disconnect()
 
     def wants(self, camera: str) -> bool:

@@ -22,7 +22,8 @@ from icfusion.events.webhook import Webhook
 if TYPE_CHECKING:  # it needs the `video` extra
     from icfusion.events.mqtt import Publisher
 
-_LAST_DELIVERIES_S = 2.0
+_LAST_DELIVERIES_S = 2.0  # how long a server that stops waits for its webhooks
+_LOOK_AGAIN_S = 0.02
 
 
 class Plan(NamedTuple):
@@ -41,6 +42,7 @@ class Outlets:
         self._log = AlarmLog(self.dispatcher.last_id)
         self._webhooks: dict[Webhook, asyncio.Task[None]] = {}
         self._delivered: dict[str, int] = {}
+        """The id of the last alarm that each webhook is done with, by its key."""
         self._broker: Publisher | None = None
         self._ended = False
 
@@ -62,9 +64,10 @@ class Outlets:
         async with self.dispatcher.order:
             for old in self._webhooks.keys() - plan.webhooks:
                 self._webhooks.pop(old).cancel()
-            places = {h.key: self._delivered.get(h.key, self._log.last_id) for h in plan.webhooks}
-            self._delivered.clear()
-            self._delivered |= places
+            keys = [webhook.key for webhook in plan.webhooks]
+            last_ids = {key: self._delivered.get(key, self._log.last_id) for key in keys}
+            self._delivered.clear()  # in place, since the history and the webhooks share it
+            self._delivered |= last_ids
             await self._use_history(plan.history)
             for new in (each for each in plan.webhooks if each not in self._webhooks):
                 self._webhooks[new] = start_task(new.run(self._log, self._delivered))
@@ -87,7 +90,7 @@ class Outlets:
         async with self.dispatcher.order:
             give_up = time.monotonic() + _LAST_DELIVERIES_S
             while time.monotonic() < give_up and any(map(self._is_delivering, self._webhooks)):
-                await asyncio.sleep(0.02)
+                await asyncio.sleep(_LOOK_AGAIN_S)
             for task in self._webhooks.values():
                 task.cancel()
             await self._use_history(None)

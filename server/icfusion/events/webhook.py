@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 _TIMEOUT_S = 15.0
 _LOOK_AGAIN_S = 1.0
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 60.0
+_JITTER = 0.2  # of the wait
 
 
 class Webhook:
@@ -66,7 +67,7 @@ class Webhook:
             if error != report.error:
                 log.warning("The webhook at %s will be tried again: %s", report.host, error)
             report.error, report.failures = error, report.failures + 1
-            await asyncio.sleep(wait_s * random.uniform(0.8, 1))
+            await asyncio.sleep(wait_s * random.uniform(1 - _JITTER, 1))
             wait_s = min(2 * wait_s, _LONGEST_WAIT_S)
         if report.error:
             log.info("The webhook at %s works again", report.host)
