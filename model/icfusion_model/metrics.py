@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from faster_coco_eval import COCO, COCOeval_faster
 from numpy.typing import NDArray
 
 from icfusion_model.data.dataset import Dataset
+from icfusion_model.network.boxes import from_corners, iou
 
 RECALLS = np.linspace(0, 1, 101)
 
@@ -91,6 +93,12 @@ def loss_interval(
             losses.append(first.summary()["mAP"] - second.summary()["mAP"])
     low, high = np.percentile(losses, [2.5, 97.5])
     return round(float(low), 2), round(float(high), 2)
+
+
+def overlaps(a: NDArray[np.floating], b: NDArray[np.floating]) -> NDArray[np.floating]:
+    """The IoU of each of (n, 4) corners with each of (m, 4), as (n, m)."""
+    first, second = (from_corners(torch.tensor(corners).float()) for corners in (a, b))
+    return iou(first[:, None], second).numpy()
 
 
 def coco_box(

@@ -8,7 +8,7 @@ from icfusion.runtime.loading import LoadedModel
 from icfusion_model.data.dataset import Dataset
 from icfusion_model.evaluation import find_all, with_profile
 
-_DOUBTFUL_SHARE = 0.5
+DOUBTFUL_SHARE = 0.5
 """Down to this share of its threshold, what the teacher sees is no background."""
 
 
@@ -29,7 +29,7 @@ def taught(
     threshold = teacher.description.threshold if threshold is None else threshold
     # A camera's choice of classes would leave the others as background.
     profile = dataset.profile.model_copy(update={"classes": None})
-    detect = with_profile(teacher, profile, threshold * _DOUBTFUL_SHARE if doubts else threshold)
+    detect = with_profile(teacher, profile, threshold * DOUBTFUL_SHARE if doubts else threshold)
     examples = []
     for example, found in zip(dataset.examples, find_all(detect, dataset), strict=True):
         corners, classes = found.corners.astype(np.float32), number[found.classes]

@@ -4,8 +4,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
 from PIL import Image
 
 from icfusion._files import atomic_write
@@ -13,8 +11,7 @@ from icfusion.drawing import Mark, marked, side_by_side
 from icfusion.frames.viewing import picture_of
 from icfusion_model.data.dataset import Example
 from icfusion_model.evaluation import Evaluation
-from icfusion_model.metrics import Found
-from icfusion_model.network.boxes import from_corners, iou
+from icfusion_model.metrics import Found, overlaps
 
 _RIGHT, _FALSE, _MISSED = "#2ecc71", "#ff3b30", "#ffd60a"
 _ROWS, _COLUMNS, _WIDTH = 4, 2, 480
@@ -56,12 +53,10 @@ def draw_worst_frames(evaluation: Evaluation, threshold: float, path: Path) -> N
 
 
 def _marks(example: Example, found: Found, labels: tuple[str, ...]) -> list[Mark]:
-    overlaps = _overlaps(found.corners, example.corners) * (
-        found.classes[:, None] == example.classes
-    )
+    fits = overlaps(found.corners, example.corners) * (found.classes[:, None] == example.classes)
     missed = np.ones(len(example.classes), bool)
     marks = []
-    for corners, number, overlap in zip(found.corners, found.classes, overlaps, strict=True):
+    for corners, number, overlap in zip(found.corners, found.classes, fits, strict=True):
         if right := bool((overlap * missed >= 0.5).any()):
             missed[(overlap * missed).argmax()] = False
         marks.append(
@@ -70,8 +65,3 @@ def _marks(example: Example, found: Found, labels: tuple[str, ...]) -> list[Mark
     for corners, number in zip(example.corners[missed], example.classes[missed], strict=True):
         marks.append(Mark(tuple(corners), labels[number], _MISSED))
     return marks
-
-
-def _overlaps(a: NDArray[np.floating], b: NDArray[np.floating]) -> NDArray[np.floating]:
-    first, second = (from_corners(torch.tensor(corners).float()) for corners in (a, b))
-    return iou(first[:, None], second).numpy()

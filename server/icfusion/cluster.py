@@ -1,7 +1,6 @@
 """The same app on Ray Serve: `serve run icfusion.cluster:build replicas=2`."""
 
 import asyncio
-from functools import partial
 from typing import Any
 
 from fastapi import FastAPI
@@ -16,7 +15,7 @@ from icfusion._values import Value, explain
 from icfusion.api.app import create_app
 from icfusion.api.front import Front
 from icfusion.errors import BusyError, ConfigError, IcfusionError
-from icfusion.runtime.loading import load_model
+from icfusion.runtime.loading import LoadedModel, load_model
 from icfusion.serving.link import proxy
 from icfusion.serving.service import Service
 from icfusion.serving.settings import Settings
@@ -79,7 +78,12 @@ class _Owner:
     async def __init__(self, settings: Settings) -> None:  # type: ignore[misc]
         start_process(settings)
         self._site = site = Site(settings.cameras, may_pull=False)
-        self._targets = {"site": site, "cameras": site.cameras, "outlets": site.outlets}
+        self._targets = {
+            "site": site,
+            "cameras": site.cameras,
+            "outlets": site.outlets,
+            "reviews": site.reviews,
+        }
         await site.start()
         start_task(site.run(None))
 
@@ -100,11 +104,15 @@ class _Replica:
         start_process(settings)
         self._owner, self._patience_s = owner, _OWNER_START_S
         site, cameras = proxy(self._ask, "site"), proxy(self._ask, "cameras")
-        load = partial(load_model, settings.model, settings.backend, settings.precision)
+
+        def load(device: str | None) -> LoadedModel:
+            return load_model(settings.served_model, settings.backend, settings.precision, device)
+
         service = Service(settings, load, site, cameras)
         await service.start()
         self._patience_s = _OWNER_TIMEOUT_S
-        self._front = Front(settings, service.core, site, proxy(self._ask, "outlets"), service)
+        outlets, reviews = proxy(self._ask, "outlets"), proxy(self._ask, "reviews")
+        self._front = Front(settings, service.core, site, outlets, reviews, service)
         self._supervising = start_task(service.supervise())
 
     def __serve_build_asgi_app__(self) -> FastAPI:

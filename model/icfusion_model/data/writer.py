@@ -28,6 +28,10 @@ def write_dataset(dataset: Dataset, folder: Path, description: str) -> None:
             coco_box(number, label + 1, corners, example.size, iscrowd=0)
             for label, corners in zip(example.classes, example.corners, strict=True)
         ]
+        annotations += [
+            coco_box(number, label + 1, corners, example.size, iscrowd=1)
+            for label, corners in example.crowds
+        ]
     coco = {
         "info": {"description": description},
         "categories": [{"id": n, "name": name} for n, name in enumerate(dataset.labels, 1)],

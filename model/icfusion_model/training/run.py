@@ -131,6 +131,10 @@ class Run:
 
     def _score(self, losses: dict[str, float]) -> None:
         network, step = self._result(), self.learner.step
+        if not self.val.examples:  # the caller judges the result
+            Checkpoint(network, self.description).save(self.folder / "best.pt")
+            tqdm.write(f"step {step}/{self.steps}: loss {sum(losses.values()):.2f}")
+            return
         metrics = score(self.val, predict(network, self.data.val, self.description.input))
         scores = metrics.summary()
         # On a few frames, the best step and the best threshold would both be luck.

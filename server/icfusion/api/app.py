@@ -17,6 +17,7 @@ from icfusion.api.routes import (
     open_inference,
     operation,
     page,
+    reviews,
     settings,
 )
 from icfusion.serving.settings import api_key
@@ -27,6 +28,7 @@ _ROUTES = (
     cameras,
     calibration,
     events,
+    reviews,
     settings,
     connection,
     open_inference,

@@ -16,16 +16,23 @@ from icfusion.serving.settings import Settings
 
 if TYPE_CHECKING:  # a worker has only proxies of these, and need not load their libraries
     from icfusion.events.outlets import Outlets
+    from icfusion.serving.reviewing import Reviews
     from icfusion.serving.service import Service
     from icfusion.serving.site import Site
 
 
 class Front:
     def __init__(
-        self, settings: Settings, core: Core, site: Site, outlets: Outlets, service: Service
+        self,
+        settings: Settings,
+        core: Core,
+        site: Site,
+        outlets: Outlets,
+        reviews: Reviews,
+        service: Service,
     ) -> None:
         self.settings, self.core = settings, core
-        self.site, self.outlets, self.service = site, outlets, service
+        self.site, self.outlets, self.reviews, self.service = site, outlets, reviews, service
         self._uploads = Uploads(core.ledger)
 
     @asynccontextmanager

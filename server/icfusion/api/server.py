@@ -36,7 +36,7 @@ async def _run(settings: Settings, load: Load) -> None:
     taker: HttpServer | Workers
     if count == 1:
         service = Service(settings, load, site, site.cameras)
-        taker = HttpServer(Front(settings, service.core, site, site.outlets, service))
+        taker = HttpServer(Front(settings, service.core, site, site.outlets, site.reviews, service))
         taking = start_task(taker.serve([listener]))
     else:
         ledger_file = shared_file(Ledger.size_for(count + 1))

@@ -39,7 +39,7 @@ class Worker:
     async def start(self, settings: Settings, snapshot: Snapshot) -> None:
         start_process(settings)
         self._core.snapshot = snapshot
-        parts = (proxy(self.link.call, name) for name in ("site", "outlets", "service"))
+        parts = (proxy(self.link.call, name) for name in ("site", "outlets", "reviews", "service"))
         self._http = HttpServer(Front(settings, self._core, *parts))
         start_task(self._serve())
         self._acceptor = Acceptor(self._listener, self._http, self._core.ledger)

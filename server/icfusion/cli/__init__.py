@@ -19,6 +19,7 @@ from icfusion.cli.evaluate import evaluate
 from icfusion.cli.events import events
 from icfusion.cli.export import export
 from icfusion.cli.label import label
+from icfusion.cli.learn import learn
 from icfusion.cli.sample import sample
 from icfusion.cli.serve import serve
 from icfusion.cli.train import train
@@ -38,6 +39,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "events": events,
     "sample": sample,
     "calibrate": calibrate,
+    "learn": learn,
     "label": label,
     "train": train,
     "eval": evaluate,

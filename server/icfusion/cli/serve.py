@@ -27,7 +27,7 @@ def serve(**flags: Any) -> None:
 
     def load(device: str | None) -> LoadedModel:
         return options.load(
-            settings.model, settings.backend, settings.precision, device, settings.labels
+            settings.served_model, settings.backend, settings.precision, device, settings.labels
         )
 
     status = 0

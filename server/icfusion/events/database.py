@@ -196,6 +196,15 @@ def evidence_of(folder: Path, event: int, part: Part) -> bytes | None:
         return next((content for (content,) in db.execute(query, [event])), None)
 
 
+def pair_of(folder: Path, event: int) -> tuple[int, Alarm, Evidence] | None:
+    """The id of the first alarm of that one's pair, the alarm, and the pair, if it has a result."""
+    query = """SELECT evidence.id, json, picture, rgb, ir, result FROM events
+        JOIN evidence ON evidence.id = events.evidence WHERE events.id = ? AND result NOT NULL"""
+    with _reading(folder) as db:
+        row = db.execute(query, [event]).fetchone()
+    return (row[0], Alarm.model_validate_json(row[1]), Evidence(*row[2:])) if row else None
+
+
 def _reading(folder: Path) -> closing[sqlite3.Connection]:
     address = f"{(folder / FILE_NAME).absolute().as_uri()}?mode=ro"
     return closing(sqlite3.connect(address, timeout=_LOCK_PATIENCE_S, uri=True))

@@ -124,7 +124,7 @@ class Dispatcher:
                     "picture": bool(evidence and self.history),
                 }
                 if events:
-                    alarms = [Alarm(id=self._next_id(), **facts, **dict(e)) for e in events]
+                    alarms = [Alarm(id=self.next_id(), **facts, **dict(e)) for e in events]
                     await self._raise(alarms, evidence)
                 if outcome:
                     self._publish_result(camera, outcome)
@@ -137,7 +137,7 @@ class Dispatcher:
         for sink in self.alarm_sinks:
             sink.alert(alarms, evidence.picture if evidence else None)
 
-    def _next_id(self) -> int:
+    def next_id(self) -> int:
         """From the clock, so that none comes twice even when nothing is stored."""
         stored = self.history.last_id if self.history else 0
         self.last_id = max(self.last_id + 1, stored + 1, _milliseconds())

@@ -86,6 +86,9 @@ class History:
     async def evidence(self, event: int, part: Part) -> bytes | None:
         return await self._read(database.evidence_of, event, part)
 
+    async def pair_of(self, event: int) -> tuple[int, Alarm, Evidence] | None:
+        return await self._read(database.pair_of, event)
+
     async def _read[*A, R](self, query: Callable[[Path, *A], R], *arguments: *A) -> R:
         try:
             if self._writer is None:

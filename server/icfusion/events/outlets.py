@@ -105,19 +105,19 @@ class Outlets:
         )
 
     async def search(self, asked: Search) -> Page:
-        return await self._history().search(asked)
+        return await self.history().search(asked)
 
     async def counts(self, asked: Steps) -> Counts:
-        return await self._history().counts(asked)
+        return await self.history().counts(asked)
 
     async def alarm(self, event: int) -> Alarm:
-        found = await self._history().after(event - 1, 1)
+        found = await self.history().after(event - 1, 1)
         if not found or found[0].id != event:
             raise NotFoundError("id", "the history has no such event. It may have been deleted")
         return found[0]
 
     async def evidence(self, event: int, part: Part) -> bytes:
-        if (content := await self._history().evidence(event, part)) is None:
+        if (content := await self.history().evidence(event, part)) is None:
             raise NotFoundError("id", f"the history has no {part} of such an event")
         return content
 
@@ -134,7 +134,7 @@ class Outlets:
             alarms = await self._log.recent_after(last_id, wait_s)
         return None if self._ended and not alarms else alarms
 
-    def _history(self) -> History:
+    def history(self) -> History:
         if self.dispatcher.history is None:
             raise NotFoundError("history", "nothing is stored. Add [history] to the cameras file")
         return self.dispatcher.history

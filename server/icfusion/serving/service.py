@@ -59,7 +59,7 @@ class Service:
         self.workers: Follower | None = None
         self.batcher = Batcher(tally := Tally(), on_failure=self._note_fault)
         self.core = Core(cameras, self.batcher, ledger, tally)
-        self._model_file = FileWatch(settings.model)
+        self._model_file = FileWatch(settings.watched_model)
         self._loader = ThreadPoolExecutor(1, "load")
         self._cameras_version: str | None = None
 

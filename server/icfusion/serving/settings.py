@@ -23,7 +23,7 @@ class Settings(BaseSettings):
     )
 
     model: Path | None = None
-    """A model file. By default, the starter."""
+    """A model file. By default the starter, or what `icfusion learn` has made of it."""
     backend: Backend = "auto"
     """What runs the model."""
     precision: Precision = "auto"
@@ -58,6 +58,17 @@ class Settings(BaseSettings):
     log_format: LogFormat = "text"
     log_level: LogLevel = "info"
 
+    @property
+    def watched_model(self) -> Path | None:
+        """Whenever a new file comes here, it is swapped in."""
+        return self.model or (self.cameras and learned_model_of(self.cameras))
+
+    @property
+    def served_model(self) -> Path | None:
+        """None is the starter."""
+        path = self.watched_model
+        return path if self.model or (path and path.exists()) else None
+
     @classmethod
     def parse(cls, given: dict[str, Any]) -> Self:
         """What is not given comes from the environment."""
@@ -85,6 +96,11 @@ class Settings(BaseSettings):
         if (self.workers or 1) > 1 and sys.platform != "linux":
             raise ValueError("more than one worker needs Linux")
         return self
+
+
+def learned_model_of(cameras: Path) -> Path:
+    """Where `icfusion learn` puts a site's model, unless the site names a model file."""
+    return cameras.with_suffix(".learned.onnx")
 
 
 def api_key() -> str | None:

@@ -29,6 +29,7 @@ from icfusion.pictures import LiveView
 from icfusion.serving.core import Core
 from icfusion.serving.file_watch import FileWatch
 from icfusion.serving.pipeline import Pair, drawn_evidence
+from icfusion.serving.reviewing import Reviews
 from icfusion.serving.site_report import SiteReport
 
 if TYPE_CHECKING:  # it needs the `video` extra
@@ -57,6 +58,7 @@ class Site:
         self._folder = path.parent if path else Path()
         self.outlets = Outlets(self._folder, self._last_pair_of)
         self.cameras = Registry(outlet=self.outlets.dispatcher)
+        self.reviews = Reviews(self.outlets, self.cameras, self._present_of)
         self._watch, self._changing = FileWatch(path), asyncio.Lock()
         self._version = ""
         self._reload_error: str | None = None
@@ -206,6 +208,10 @@ class Site:
         if (live := self._live.get(camera)) and (seen := live.last_seen) and self._core:
             return start_task(drawn_evidence(self._core, seen.pair, seen.settings, seen.outcome))
         return None
+
+    async def _present_of(self, camera: str) -> Evidence | None:
+        self._latest_of(camera)  # raises if its last pair is an old one
+        return await pair if (pair := self._last_pair_of(camera)) else None
 
     def _read(self, path: Path) -> str:
         """A save that fails, as on a full disk, leaves an empty file. That must end no alarms."""

@@ -106,6 +106,7 @@ class Workers:
                 "tally": core.tally,
                 "site": service.site,
                 "outlets": service.site.outlets,
+                "reviews": service.site.reviews,
                 "service": service,
             }
         )

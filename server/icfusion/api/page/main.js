@@ -6,6 +6,8 @@ import { key } from "./api.js";
 import { byId, fill, say } from "./dom.js";
 import { cameraView } from "./live/camera.js";
 import { wallView } from "./live/wall.js";
+import { reviewView } from "./review/editor.js";
+import { reviewsView } from "./review/list.js";
 import { rulesView } from "./rules/view.js";
 import { addView } from "./setup/add.js";
 import { calibrateView } from "./setup/calibrate.js";
@@ -19,6 +21,7 @@ const VIEWS = new Map([
   ["calibrate", ["live", calibrateView]],
   ["rules", ["live", rulesView]],
   ["alarms", ["alarms", (route) => (route.name ? alarmView(route) : alarmsView(route))]],
+  ["reviews", ["reviews", (route) => (route.name ? reviewView(route) : reviewsView(route))]],
   ["try", ["try", tryView]],
 ]);
 

@@ -7,7 +7,7 @@ export const sentence = (text) => text[0].toUpperCase() + text.slice(1) + (/[.?]
 
 /** The API starts a message with the field that it is about: "ir: …". */
 export function plain(message) {
-  const [, sensor, cause] = message.match(/^(?:(rgb|ir)(?:_source)?: |(?:rgb, ir|body|camera|history|id|If-[\w-]+): )?(.*)$/s);
+  const [, sensor, cause] = message.match(/^(?:(rgb|ir)(?:_source)?: |(?:rgb, ir|body|camera|history|id|marks|revision|If-[\w-]+): )?(.*)$/s);
   const text = cause.replace(/\brgb\b(?!_)/g, "RGB").replace(/\bir\b(?!_)/g, "thermal");
   return sensor ? `${SENSOR_NAMES[sensor]}: ${sentence(text)}` : sentence(text);
 }

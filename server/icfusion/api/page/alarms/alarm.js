@@ -2,6 +2,7 @@
 
 import { ask } from "../api.js";
 import { fill, h, linkTo } from "../dom.js";
+import { alarmVerdict } from "../review/verdict.js";
 import { Stage, placeBox } from "../stage.js";
 import { plain } from "../words.js";
 import { evidenceOf } from "./evidence.js";
@@ -35,13 +36,13 @@ function facts({ id, time, camera, zone, label, track_id, score }) {
 }
 
 export function alarmView({ name: id, signal }) {
-  const title = (text) => h("div.title", h("h1", h("a.faint", { href: "#alarms" }, "Alarms"), h("span.faint", "/"), text));
+  const title = (text, tools) => h("div.title", h("h1", h("a.faint", { href: "#alarms" }, "Alarms"), h("span.faint", "/"), text), h("div.tools", tools));
   const node = h("section.stack", title("Loading…"));
 
   async function load() {
     const alarm = await ask(`events/${/^\d+$/.test(id) ? id : 0}`, { signal });
     const pictures = alarm.picture ? await halves(alarm, signal) : h("p.card.empty", "This alarm has no picture.");
-    fill(node, title(headline(alarm)), pictures, facts(alarm));
+    fill(node, title(headline(alarm), alarmVerdict(alarm, signal, "Correct the boxes")), pictures, facts(alarm));
   }
 
   load().catch(({ message }) => fill(node, title(id), h("p.notice.bad", { role: "alert" }, plain(message))));

@@ -7,10 +7,10 @@ import { plain } from "../words.js";
 import { closeUpOf } from "./evidence.js";
 import { FAILURES, headline, when } from "./wording.js";
 
-export function card(alarm, signal) {
+function card(alarm, signal, footerOf) {
   const about = h("span.about", h("b", headline(alarm)), h("small", `${alarm.camera} · ${when(alarm.time)}`));
   return h(`article.card.alarm${FAILURES.includes(alarm.type) ? ".failure" : ""}`,
-    h("a", { href: linkTo("alarms", alarm.id) }, closeUpOf(alarm, signal), about));
+    h("a", { href: linkTo("alarms", alarm.id) }, closeUpOf(alarm, signal), about), footerOf?.(alarm, signal));
 }
 
 export class Cards {
@@ -24,8 +24,8 @@ export class Cards {
   #hasGap = false;
 
   /** `query()` gives the filters. `onNews` is called when alarms have come. At most `most` are kept. */
-  constructor(query, signal, { pageSize, most, mayMove = () => true, onNews = () => {}, cardOf = card }) {
-    Object.assign(this, { query, signal, pageSize, most, mayMove, onNews, cardOf });
+  constructor(query, signal, { pageSize, most, mayMove = () => true, onNews = () => {}, footerOf }) {
+    Object.assign(this, { query, signal, pageSize, most, mayMove, onNews, footerOf });
     this.older.hidden = this.waiting.hidden = true;
     repeat(() => this.#takeNewest(), signal);
   }
@@ -62,7 +62,7 @@ export class Cards {
       this.older.hidden = !this.hasOlder;
     }
     this.#shown.unshift(...this.#unseen);
-    this.node.prepend(...this.#unseen.map((alarm) => this.cardOf(alarm, this.signal)));
+    this.node.prepend(...this.#unseen.map((alarm) => card(alarm, this.signal, this.footerOf)));
     for (; this.#unseen.length && this.#shown.length > this.most; this.#shown.pop()) {
       this.node.lastChild.remove();
       this.older.hidden = false;
@@ -76,7 +76,7 @@ export class Cards {
     const page = await this.#page({ before: last.id });
     if (!page || last !== this.#shown.at(-1)) return;
     this.#shown.push(...page.events);
-    this.node.append(...page.events.map((alarm) => this.cardOf(alarm, this.signal)));
+    this.node.append(...page.events.map((alarm) => card(alarm, this.signal, this.footerOf)));
     this.older.hidden = page.next === null;
   }
 }

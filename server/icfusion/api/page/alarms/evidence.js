@@ -33,7 +33,9 @@ function squareAround(box, width, height) {
 /** Each half's surroundings of its box, side by side; or the whole half, if no half has a box. */
 export function drawCloseUps(canvas, halves, boxes) {
   const pen = canvas.getContext("2d");
-  halves.forEach(({ image, left, width, height }, n) => {
+  halves.forEach((half, n) => {
+    if (!half) return;
+    const { image, left, width, height } = half;
     const box = boxes[n] ?? boxes[1 - n];
     if (box) {
       const [x, y, side] = squareAround(box, width, height);

@@ -2,6 +2,7 @@
 
 import { ask } from "../api.js";
 import { button, fill, h, keepingFocus, notice, plural, say } from "../dom.js";
+import { alarmVerdict } from "../review/verdict.js";
 import { repeat, site } from "../site.js";
 import { plain } from "../words.js";
 import { Cards } from "./cards.js";
@@ -66,7 +67,7 @@ export function alarmsView({ query: choice, signal }) {
       drawnFor = null;
       drawChart();
     };
-    const cards = new Cards(() => query(listed()), showing, { pageSize: PAGE_SIZE, most: MOST_CARDS, mayMove, onNews });
+    const cards = new Cards(() => query(listed()), showing, { pageSize: PAGE_SIZE, most: MOST_CARDS, mayMove, onNews, footerOf: alarmVerdict });
     repeat(drawChart, showing);
     fill(narrowed, start > 0 && [h("b", stretch(start, listed().until)), button("Show the whole period", () => choose("at"), "small")]);
     narrowed.hidden = !start;

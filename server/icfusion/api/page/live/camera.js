@@ -1,8 +1,8 @@
 // One camera, enlarged.
 
 import { latestAlarms } from "../alarms/latest.js";
-import { call, settingsPath } from "../api.js";
-import { button, confirmed, fill, h, notice, say } from "../dom.js";
+import { ask, call, cameraPath, settingsPath } from "../api.js";
+import { button, confirmed, fill, h, linkTo, notice, say } from "../dom.js";
 import { follow, refresh, site, whyNoEdits } from "../site.js";
 import { plain } from "../words.js";
 import { figuresOf } from "./facts.js";
@@ -26,6 +26,14 @@ export function cameraView(route) {
     }
   }
 
+  async function saveFrame() {
+    try {
+      location.hash = linkTo("reviews", (await ask(`${cameraPath(name)}/reviews`, { method: "POST" })).id);
+    } catch ({ message }) {
+      say(error, whyNoEdits() || plain(message));
+    }
+  }
+
   follow(() => {
     const camera = site.camera(name);
     if (!camera) return;
@@ -37,10 +45,12 @@ export function cameraView(route) {
   const body = h("div.with-side",
     h("div.stack", monitor.faults, h("div.large", monitor.stage.node), latestAlarms(signal, name)),
     h("div.stack",
+      error,
+      h("div.card.stack", h("h2", "Was someone missed?"), h("p.faint", "Keep this frame and mark them, for the model to learn from."),
+        button("Save this frame", saveFrame)),
       h("div.card.stack.counted", h("h2", "Counts"), monitor.counts),
       h("div.card.stack", h("h2", "Stream"), figures),
-      !whyNoEdits() && button("Remove this camera", remove, "danger"),
-      error));
+      !whyNoEdits() && button("Remove this camera", remove, "danger")));
   const tools = modeSwitcher(() => site.camera(name) && monitor.repaint());
   return cameraSection(route, "live", { status: monitor.status, tools, body });
 }
