@@ -31,12 +31,14 @@ _CAMERAS_FILE = """\
 [cameras.gate]
 rgb_source = "gate-rgb.mp4"
 ir_source = "gate-ir.mp4"
+fps = 4
 zones.entrance = [[0.1, 0.68], [0.36, 0.68], [0.33, 0.95], [0.03, 0.95]]
 lines.kerb = [[0.49, 0.62], [0.39, 0.99]]
 
 [cameras.yard]
 rgb_source = "yard-rgb.mp4"
 ir_source = "yard-ir.mp4"
+fps = 4
 zones.store = [[0.62, 0.66], [0.9, 0.66], [0.97, 0.94], [0.66, 0.94]]
 """
 

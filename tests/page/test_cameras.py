@@ -98,6 +98,17 @@ def test_a_silent_server_is_not_called_live_and_the_page_recovers(site, visit):
     expect(chip).to_have_text("stale")
 
 
+def test_a_cameras_rate_and_threshold_are_set_beside_its_picture(site, visit):
+    site.use(GATE)
+    page = visit(site, "#live/gate")
+    expect(page.get_by_label("Pairs a second")).to_have_value("2")
+    page.get_by_label("Pairs a second").fill("1")
+    page.get_by_label("Threshold").fill("0.99")
+    page.get_by_label("Threshold").press("Enter")
+    expect(page.locator("form [role=status]")).to_have_text("Saved, and in effect")
+    assert (site.saved()["gate"]["fps"], site.saved()["gate"]["threshold"]) == (1, 0.99)
+
+
 def test_a_wrong_cameras_file_is_told(site, visit):
     page = visit(site)
     (site.folder / "cameras.toml").write_text("[cameras.gate]\nfsp = 2")

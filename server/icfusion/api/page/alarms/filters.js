@@ -9,16 +9,16 @@ const RULES = ["enter", "dwell", "cross", "hot"];
 
 /** The first of each is the default. */
 const KINDS = new Map([
-  ["alarms", { text: "Alarms and failures", types: [...RULES, ...FAILURES] }],
+  ["alarms", { text: "All alarms", types: [...RULES, ...FAILURES] }],
   ["enter", { text: "Entries", types: ["enter"] }],
   ["dwell", { text: "Long stays", types: ["dwell"] }],
   ["cross", { text: "Crossings", types: ["cross"] }],
   ["hot", { text: "Heat", types: ["hot"] }],
   ["health", { text: "Cameras' health", types: [...FAILURES, "up"] }],
-  ["all", { text: "All, with endings", types: [] }],
+  ["all", { text: "Endings too", types: [] }],
 ]);
 const PERIODS = new Map([
-  ["day", { text: "Last 24 hours", steps: 48, step: 30 * MINUTE }],
+  ["day", { text: "Last day", steps: 48, step: 30 * MINUTE }],
   ["hour", { text: "Last hour", steps: 60, step: MINUTE }],
   ["week", { text: "Last 7 days", steps: 56, step: 3 * HOUR }],
   ["month", { text: "Last 30 days", steps: 60, step: 12 * HOUR }],

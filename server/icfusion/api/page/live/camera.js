@@ -8,6 +8,7 @@ import { plain } from "../words.js";
 import { figuresOf } from "./facts.js";
 import { cameraSection } from "./heading.js";
 import { Monitor, modeSwitcher } from "./monitor.js";
+import { tuningForm } from "./tuning.js";
 
 export function cameraView(route) {
   const { name, signal } = route;
@@ -50,6 +51,7 @@ export function cameraView(route) {
         button("Save this frame", saveFrame)),
       h("div.card.stack.counted", h("h2", "Counts"), monitor.counts),
       h("div.card.stack", h("h2", "Stream"), figures),
+      !whyNoEdits() && tuningForm(name, signal),
       !whyNoEdits() && button("Remove this camera", remove, "danger")));
   const tools = modeSwitcher(() => site.camera(name) && monitor.repaint());
   return cameraSection(route, "live", { status: monitor.status, tools, body });

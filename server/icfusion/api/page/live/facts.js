@@ -35,7 +35,7 @@ export function faultsOf({ error, sources, sensors }) {
   });
   const ofCamera = shapes
     ? `${differentViews(shapes)} Calibrate this camera.`
-    : error && plain(error);
+    : error && plain(error.replace("`fps`", "its pairs a second"));
   return [ofCamera, ...ofSensors].filter(Boolean).join("\n");
 }
 

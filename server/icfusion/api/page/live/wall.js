@@ -38,11 +38,11 @@ export function wallView({ signal }) {
       cameras.filter(({ status }) => (status === "no-source") === posts).map(({ name }) => name));
     if (listed !== (listed = JSON.stringify(groups))) list(...groups);
     for (const { monitor } of tiles.values()) monitor.update();
-    const live = [...tiles.values()].filter(({ monitor }) => monitor.feed.status === "live");
-    say(summary, tiles.size && site.isHeard ? `${live.length} of ${tiles.size} live` : "");
+    const byStatus = Object.groupBy(tiles.values(), ({ monitor }) => monitor.feed.status);
+    say(summary, Object.entries(byStatus).map(([status, group]) => `${group.length} ${status}`).join(", "));
   }, signal, { eager: true });
 
   const modes = modeSwitcher(() => tiles.forEach(({ monitor }) => monitor.repaint()));
-  const tools = h("div.tools", modes, h("a.button.primary", { href: "#add" }, "Add a camera"));
+  const tools = h("div.tools", modes, h("a.button.primary", { href: "#add" }, "Add", h("span.if-room", "a camera")));
   return h("section.stack", h("div.title", h("h1", "Cameras"), summary, tools), empty, wall, posting, latestAlarms(signal));
 }

@@ -112,6 +112,6 @@ export function addView({ signal }) {
       field("Thermal address", addresses.ir, "A stream, a snapshot's URL, a device such as /dev/video0, or a video file. One alone works too."),
       h("div.halves", field("User", user), field("Password", password)),
       field("Thermal palette", palette),
-      h("div.row", test, add), error),
-    h("div.stack", finding, previews)));
+      finding, h("div.row", test, add), error),
+    previews));
 }

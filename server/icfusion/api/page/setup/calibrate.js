@@ -77,7 +77,7 @@ export function calibrateView(route) {
     if (signal.aborted) return;
     try {
       fit = await ask(`${cameraPath(name)}/calibration`, { method: "POST", json, signal, patience: PATIENCE_MS });
-      tell("good", `It fits to within about ${fit.error_px} px. If no outline in the blend is doubled, save it.`);
+      tell("good", `It fits to within about ${Math.max(1, Math.round(fit.error_px))} px. If no outline in the blend is doubled, save it.`);
     } catch ({ message }) {
       if (!signal.aborted) tell("bad", whyNoEdits() || explained(message));
     }
