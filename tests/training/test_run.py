@@ -27,7 +27,15 @@ batch_size = 2
 frozen = ["ir.stem", "rgb.stem"]
 frozen_norms = ["ir", "rgb"]
 input = { width = 256, height = 192 }
-optimizer = { muon = true, rate = 1e-3, backbone_rate = 1e-4, weight_decay = 0.05, clip = 10, cooldown = 0.5, ema = 0.9 }
+
+[optimizer]
+muon = true
+rate = 1e-3
+backbone_rate = 1e-4
+weight_decay = 0.05
+clip = 10
+cooldown = 0.5
+ema = 0.9
 
 [[stages]]
 epochs = 4
