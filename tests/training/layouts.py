@@ -173,12 +173,13 @@ def coco_2017_with_numbers_as_text(root):
         content = json.loads(coco_text(names))
         for entry in content["annotations"]:
             entry.update(iscrowd="0", category_id=str(entry["category_id"]))
+            entry.update(image_id=float(entry["image_id"]))
         write(root / f"annotations/instances_{split}2017.json", json.dumps(content))
 
 
 def trainset_and_a_comment(root):
     flat(root, train="trainset", val="ValSet")
-    yolo_files(root, "labels/{}.png.txt", classes="# classes\n\ncar\nperson\n\n")
+    yolo_files(root, "labels/{}.png.txt", classes="# classes\n\ncar  # and vans\nperson\n\n")
 
 
 def folders_that_only_data_yaml_explains(root):
@@ -196,6 +197,26 @@ def lists_that_only_data_yaml_explains(root):
     write(root / "data.yaml", "train: fit.txt\nval: check.txt\nnc: 2\nnames: [car, person]\n")
 
 
+def data_yaml_with_a_path_and_keys_for_each_sensor(root):
+    flat(root / "set", train="monday", val="friday")
+    yolo_files(root / "set", classes=None)
+    text = "path: ../set\ntrain_rgb: rgb/monday\nval_rgb: rgb/friday\nnames: [car, person]"
+    write(root / "config/data.yaml", text)
+
+
+def camel_case_and_numbered_classes(root):
+    flat(root, train="GateTrain", val="GateEval")
+    yolo_files(root, classes="0. car\n1. person")
+
+
+def voc_items_with_trainval_and_test(root):
+    flat(root, train="", val="")
+    for _, name in FRAMES:
+        write(root / f"Annotations/{name}.xml", voc_text(name).replace("object>", "item>"))
+    for file, names in zip(("trainval", "test"), NAMES.values(), strict=True):
+        write(root / f"ImageSets/Main/{file}.txt", "\n".join(names))
+
+
 def roboflow_polygons(root):
     flat(root, "rgb/{split}/{}_jpg.rf." + "5e" * 16 + ".jpg", val="valid")
     triangle = rows(lambda c, x, y, w, h: (c, x - w / 2, y - h / 2, x + w / 2, y, x, y + h / 2))
@@ -205,6 +226,17 @@ def roboflow_polygons(root):
 def label_studio_with_track_ids(root):
     flat(root, "rgb/{split}/3f2a9c10-{}.jpg")
     yolo_files(root, "labels/70941288-{}.txt", rows(lambda *row: (*row, 12)))
+
+
+def tracked_boxes_with_scores(root):
+    flat(root)
+    yolo_files(root, text=rows(lambda *row: (*row, 0.91, 1)))
+
+
+def tracked_polygons(root):
+    flat(root)
+    triangle = rows(lambda c, x, y, w, h: (c, x - w / 2, y - h / 2, x + w / 2, y, x, y + h / 2, 7))
+    yolo_files(root, text=triangle)
 
 
 def dji_with_track_ids_first(root):
@@ -236,5 +268,7 @@ LAYOUTS = [
     trainset_and_a_comment, folders_that_only_data_yaml_explains,
     lists_that_only_data_yaml_explains, roboflow_polygons, label_studio_with_track_ids,
     dji_with_track_ids_first, labels_for_each_sensor_with_keypoints,
-    voc_with_a_namespace_and_class_lists,
+    voc_with_a_namespace_and_class_lists, tracked_boxes_with_scores, tracked_polygons,
+    data_yaml_with_a_path_and_keys_for_each_sensor, camel_case_and_numbered_classes,
+    voc_items_with_trainval_and_test,
 ]  # fmt: skip

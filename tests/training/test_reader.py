@@ -53,6 +53,10 @@ def test_the_real_llvip_and_msrs_layouts():
             "a2.txt: line 1 has class 5",
         ),
         (lambda root: write(root / "labels/train/a2.txt", "0 .5 .5 .1"), "a2.txt: line 1 is not"),
+        (
+            lambda root: write(root / "labels/train/a2.txt", "0 .5 .5 .1 .1 .5 .5 2 .4 .4 2"),
+            "keypoints need kpt_shape",
+        ),
         (lambda root: write(root / "labels/train/a2.txt", "0 .5 .5 0 .1"), "a2 has no area"),
         (lambda root: write(root / "labels/train/a2.txt", "0 .5 nan .1 .1"), "a2 has no area"),
         (lambda root: write(root / "labels/train/a2.txt", "0 80 60 20 20"), "a2 lies outside"),
@@ -94,6 +98,16 @@ def test_a_misnamed_label_file_is_a_fault_and_a_stray_file_is_not(tmp_path):
     (tmp_path / "labels/train/a2.txt").rename(tmp_path / "labels/train/A2.txt")
     with pytest.raises(DatasetError, match="A2 is no pair"):
         Reader().read(tmp_path, FOR_TRAINING)
+
+
+def test_a_whole_folder_of_misnamed_label_files_is_a_fault(tmp_path):
+    layouts.yolo(tmp_path)
+    write(tmp_path / "labels/README.txt", "2 people labelled these")
+    assert len(Reader().read(tmp_path, FOR_SCORING).examples[0].classes) == 3
+    for file in list((tmp_path / "labels/val").iterdir()):
+        file.rename(file.with_stem(f"old{file.stem}"))
+    with pytest.raises(DatasetError, match="oldb1 is no pair"):
+        Reader().read(tmp_path, FOR_SCORING)
 
 
 @pytest.mark.parametrize(
@@ -147,6 +161,10 @@ def test_a_second_labelling_adds_only_what_the_first_missed(tmp_path):
     [
         ("classes.txt", "car, person", "not the name of one class"),
         ("classes.txt", "car\n\nperson", "an empty line follows 'car'"),
+        ("classes.txt", "Class names\ncar\nperson", "'Class names' is not the name of a class"),
+        ("classes.txt", "// gate\ncar\nperson", "Begin a heading with #"),
+        ("classes.txt", "2\ncar\nperson", "seems to count the classes"),
+        ("classes.txt", "_background_\ncar\nperson", "Take _background_ off"),
         ("data.yaml", "nc: 3\nnames: [car, person]", "nc is 3, but there are 2"),
         ("data.yaml", "train: gone\nval: lost\nnames: [car, person]", "gone leads to no frames"),
     ],
@@ -174,6 +192,7 @@ def test_frames_pair_loosely_only_where_nothing_else_fits(tmp_path):
     pairs = [
         ("DJI_20240501120000_0001_V.JPG", "DJI_20240501120001_0001_T.JPG"),
         ("DJI_20240501150000_0001_V.JPG", "DJI_20240501150000_0001_T.JPG"),
+        ("DJI_20240501160000_0002_V_mast.JPG", "DJI_20240501160001_0002_T_mast.JPG"),
         ("20240101-7_rgb.jpg", None),
         (None, "20240102-7_ir.png"),
         ("3f2a9c10-gate-1_rgb_jpg.rf.0a1b.jpg", "gate 1_ir.png"),

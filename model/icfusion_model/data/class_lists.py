@@ -5,13 +5,19 @@ from pathlib import Path
 from typing import Annotated
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, NonNegativeInt
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, NonNegativeInt
 
 from icfusion._files import read_text
 
 _TEXT_LISTS = ("classes.txt", "labels.txt", "obj.names", "classes.names", "_darknet.labels")
 _YAML_SUFFIXES = (".yaml", ".yml")
 _YAML_NULLS = ("", "~", "null")
+_COMMENT = re.compile(r"\s#\s.*")
+_HEADING_WORD = r"class(?:es)?|names?|labels?|categor(?:y|ies)|id|index|list|of"
+_NOT_A_NAME = re.compile(
+    rf"""(//|- |[;%"']).*|.*:|\[?(?:(?:{_HEADING_WORD})[\s_,]*)+]?""", re.IGNORECASE
+)
+_NUMBERED = re.compile(r"(\d+)(?:\s*[:,.=)]\s*|\s+(?:- )?)(.+)")
 
 
 def _by_number(names: object) -> object:
@@ -31,10 +37,11 @@ class ClassList(BaseModel):
     names: Annotated[dict[NonNegativeInt, str], BeforeValidator(_by_number)] = {}
     nc: int | None = None
     kpt_shape: list[int] | None = None
-    train: _Paths = ()
-    val: _Paths = ()
-    test: _Paths = ()
-    """Folders of frames, or files that list them."""
+    path: str = ""
+    train: _Paths = Field((), validation_alias=AliasChoices("train", "train_rgb"))
+    val: _Paths = Field((), validation_alias=AliasChoices("val", "valid", "validation", "val_rgb"))
+    test: _Paths = Field((), validation_alias=AliasChoices("test", "test_rgb"))
+    """Folders of frames, or files that list them, counted from `path`."""
 
 
 def is_class_list(file: Path) -> bool:
@@ -59,9 +66,12 @@ def read_class_list(file: Path) -> ClassList:
 
 def _names_in(text: str) -> dict[int, str]:
     kept = "\n".join(line for line in text.splitlines() if not line.lstrip().startswith("#"))
-    lines = [line.strip() for line in kept.strip().splitlines()]
-    numbered = [found for line in lines if (found := re.fullmatch(r"(\d+)[\s:,]+(.+)", line))]
-    names = {int(found[1]): found[2] for found in numbered}
+    lines = [_COMMENT.sub("", line).strip() for line in kept.strip().splitlines()]
+    if odd := next(filter(_NOT_A_NAME.fullmatch, lines), None):
+        raise ValueError(f"{odd!r} is not the name of a class. Begin a heading with #")
+    if [line for line in lines if line.isdigit()] == lines[:1] == [str(len(lines) - 1)]:
+        raise ValueError(f"{lines[0]!r} seems to count the classes. Remove that line")
+    names = {int(found[1]): found[2] for found in filter(None, map(_NUMBERED.fullmatch, lines))}
     if len(names) == len(list(filter(None, lines))):
         return names
     if "" in lines:

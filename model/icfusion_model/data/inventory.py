@@ -118,11 +118,15 @@ class Inventory:
         return True
 
     def _label_files(self, suffix: str) -> list[Path]:
-        """Those named like a pair, and any beside them, since a misnamed one is a fault."""
+        """Those named like a pair, and any beside or like them, since a misnamed one is a fault."""
         frames, others = self.frames, {*self._splits.lists, *self._class_lists}
         files = [file for file in frames.ending(suffix) if file not in others]
         folders = {file.parent for file in files if frames.candidates(frames.relative(file))}
-        return [file for file in files if file.parent in folders]
+        return [
+            file
+            for file in files
+            if file.parent in folders or (folders and labels.holds_yolo_rows(file))
+        ]
 
     def _read_each(self, files: list[Path], read: Callable[[Path], Labelling]) -> bool:
         for named, file in self._of_one_sensor([(self.frames.relative(f), f) for f in files]):

@@ -1,6 +1,7 @@
 """Box files as labelling tools write them: COCO, Pascal VOC and YOLO."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,14 +10,24 @@ from typing import Annotated, NamedTuple
 from xml.etree import ElementTree
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from icfusion._files import read_text
 from icfusion._values import explain_faults
 from icfusion.errors import DatasetError
 
 _LEAST_POLYGON_NUMBERS = 6
+_VISIBLE_KEYPOINT = 2
+_NO_CLASSES = ("__ignore__", "_background_", "__background__")
+_YOLO_ROW = re.compile(rb"\W*\d+(?:[ \t]+[01]?\.\d+){4}")
+_LONGEST_BOX_ROW = 200
 
+
+def _whole(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+_Id = Annotated[str, BeforeValidator(_whole)]  # pandas writes 3 as 3.0
 _Side = Annotated[float | None, Field(ge=0, le=1e6)]
 
 
@@ -52,18 +63,18 @@ class _Size(_Entry):
 
 
 class _Image(_Size):
-    id: str
+    id: _Id
     file_name: str
 
 
 class _Category(_Entry):
-    id: str
+    id: _Id
     name: str
 
 
 class _Annotation(_Entry):
-    image_id: str
-    category_id: str
+    image_id: _Id
+    category_id: _Id
     bbox: tuple[float, float, float, float]
     iscrowd: bool | None = None
 
@@ -120,13 +131,25 @@ def read_voc(file: Path) -> Labelling:
     if root.tag != "annotation" and root.find(".//object") is None:
         raise ValueError(f"expected Pascal VOC's <annotation>, found <{root.tag}>")
     boxes = []
-    for entry in root.iter("object"):
+    for entry in filter(_is_voc_object, root.iter()):
         x1, y1, x2, y2 = (
             float(_text(entry, f"bndbox/{key}")) for key in ("xmin", "ymin", "xmax", "ymax")
         )
         boxes.append(Box(_text(entry, "name"), (x1, y1, x2, y2)))
     sides = {key: root.findtext(f".//size/{key}") or None for key in _Size.model_fields}
     return Labelling(file, boxes, _Size.model_validate(sides).stated())
+
+
+def _is_voc_object(element: ElementTree.Element) -> bool:
+    """Some tools put each box in an <item>. A <part> is a hand or a head of its object."""
+    if element.find("bndbox") is not None:
+        return element.tag != "part"
+    return element.tag == "object" and element.find("item") is None
+
+
+def holds_yolo_rows(file: Path) -> bool:
+    with reading(file), file.open("rb") as opened:
+        return bool(_YOLO_ROW.match(opened.read(_LONGEST_BOX_ROW)))
 
 
 def read_yolo(file: Path, names: dict[int, str], keypoints: bool = False) -> Labelling:
@@ -140,17 +163,26 @@ def read_yolo(file: Path, names: dict[int, str], keypoints: bool = False) -> Lab
             index, corners = float(fields[0]), _yolo_corners(fields[1 : 5 if keypoints else None])
         except ValueError:
             raise ValueError(
-                f"line {number} is not `class x y width height`, nor a polygon: {line[:60]!r}"
+                f"line {number} is not `class x y width height`, nor a polygon: {line[:60]!r}. "
+                "Rows with keypoints need kpt_shape in data.yaml"
             ) from None
         if index not in names:
             raise ValueError(f"line {number} has class {index:g}, which the class list lacks")
-        boxes.append(Box(names[int(index)], corners))
+        if (label := names[int(index)]) in _NO_CLASSES:
+            raise ValueError(f"line {number} has class {index:g}. Take {label} off the class list")
+        boxes.append(Box(label, corners))
     return Labelling(file, boxes, in_pixels=False)
 
 
 def _yolo_corners(fields: list[str]) -> tuple[float, float, float, float]:
     numbers = list(map(float, fields))
+    if len(numbers) >= _LEAST_POLYGON_NUMBERS and fields[-1].isdigit():
+        # Ultralytics ends a row with its track id, and may put a box's score before that.
+        if len(numbers) % 2 or (len(numbers) == 6 and not any(map(str.isdigit, fields[:-1]))):
+            numbers.pop()
     if len(numbers) >= _LEAST_POLYGON_NUMBERS and len(numbers) % 2 == 0:
+        if max(numbers) >= _VISIBLE_KEYPOINT:
+            raise ValueError
         across, down = numbers[::2], numbers[1::2]
         return min(across), min(down), max(across), max(down)
     if len(numbers) == 5:

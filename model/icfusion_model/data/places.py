@@ -6,13 +6,17 @@ from typing import NamedTuple
 
 from icfusion.frames.names import FRAME_SUFFIXES, SENSOR_WORDS, Sensor, loose_name, split_stem
 
+TRAIN_OR_VAL = "trainval"
+
 _SPLITS = {
     "train": "train", "training": "train", "test": "test", "testing": "test",
-    "val": "val", "valid": "val", "validation": "val", "trainval": "",
+    "val": "val", "valid": "val", "validate": "val", "validation": "val", "minival": "val",
+    "eval": "val", "evaluation": "val", "holdout": "val", "trainval": TRAIN_OR_VAL,
 }  # fmt: skip
 _FILLER = {"images", "image", "jpegimages", "data", "labels", "label", "annotations", "annotation"}
 # As in `train2017`, `valset` and `TestImages`.
-_SPLIT_WORD = re.compile(rf"({'|'.join(_SPLITS)})(?:sets?|{'|'.join(_FILLER)})?(\d*)")
+_SPLIT_WORD = re.compile(rf"({'|'.join(_SPLITS)})(?:sets?|split|{'|'.join(_FILLER)})?(\d*)")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")  # as in `GateTrain`
 
 
 class Key(NamedTuple):
@@ -34,8 +38,10 @@ def split_named(name: str) -> str:
 
     The last word counts, since VOC's `train_val.txt` is about railway trains.
     """
-    named = [found for word in _words(name) if (found := _SPLIT_WORD.fullmatch(word))]
-    return _SPLITS[named[-1][1]] if named else ""
+    for words in (_words(name), _words(_HUMP.sub(" ", name))):
+        if named := [found for word in words if (found := _SPLIT_WORD.fullmatch(word))]:
+            return _SPLITS[named[-1][1]]
+    return ""
 
 
 def locate(path: PurePath) -> tuple[Key, Sensor | None]:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePath, PureWindowsPath
 from icfusion._files import read_text
 from icfusion_model.data.class_lists import ClassList
 from icfusion_model.data.frames import Frames
-from icfusion_model.data.places import Key, as_path, locate, split_named
+from icfusion_model.data.places import TRAIN_OR_VAL, Key, as_path, locate, split_named
 
 # VOC's list for a class, such as person_train.txt, says after each name whether it is in view.
 _PRESENCE_FLAG = re.compile(r"\s+(-1|0|1)$")
@@ -18,14 +18,17 @@ class Splits:
         self._frames = frames
         self._listed: dict[Key, str] = {}
         self._declared: dict[Key, str] = {}
+        self._train_or_val: set[Key] = set()
         self._dead_ends: dict[str, str] = {}
         self.lists: set[Path] = set()
         """The text files that list frames, and so hold no boxes."""
 
     def of(self, key: Key) -> str:
         """data.yaml outranks a folder's name, and a list may carve a part out of train/."""
-        listed = self._listed.get(key, "") if key.split in ("", "train") else ""
-        return self._declared.get(key) or listed or key.split
+        is_train = key.split == TRAIN_OR_VAL or (not key.split and key in self._train_or_val)
+        otherwise = "train" if is_train else key.split
+        listed = self._listed.get(key, "") if otherwise in ("", "train") else ""
+        return self._declared.get(key) or listed or otherwise
 
     def unmet(self, found: Collection[str]) -> list[str]:
         """Faults of data.yaml, if no pair is in a split that it asks for.
@@ -47,14 +50,17 @@ class Splits:
             return  # Ultralytics needs both keys even without a split; one export for each split
         for split, entries in (("train", listed.train), ("val", listed.val), ("test", listed.test)):
             for entry in entries:
-                keys = self._named_by(entry, file)
+                keys = self._named_by(PureWindowsPath(listed.path, entry), file)
                 if not keys:
                     self._dead_ends[split] = f"{file}: {split}: {entry} leads to no frames"
                 for key in keys:
                     self._note(self._declared, key, split, file)
 
     def assign(self, key: Key, split: str, origin: Path) -> None:
-        self._note(self._listed, key, split, origin)
+        if split == TRAIN_OR_VAL:
+            self._train_or_val.add(key)
+        else:
+            self._note(self._listed, key, split, origin)
 
     def _note(self, notes: dict[Key, str], key: Key, split: str, origin: Path) -> None:
         first = notes.setdefault(key, split)
@@ -63,11 +69,11 @@ class Splits:
         elif split == "val":
             notes[key] = split
 
-    def _named_by(self, entry: str, file: Path) -> list[Key]:
+    def _named_by(self, written: PureWindowsPath, file: Path) -> list[Key]:
         # The path was written on another machine, so its longest tail that exists here counts.
-        written = PureWindowsPath(entry)
         parts = [part for part in written.parts if part not in (written.anchor, "..")]
-        tails = (file.parent.joinpath(*parts[start:]) for start in range(len(parts)))
+        bases = file.parent, self._frames.root
+        tails = (base.joinpath(*parts[start:]) for start in range(len(parts)) for base in bases)
         path = next((tail for tail in tails if tail.exists()), None)
         if path is None:
             return []

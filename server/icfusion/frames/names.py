@@ -17,7 +17,7 @@ VIDEO_SUFFIXES = frozenset(
 )
 SENSOR_WORDS: dict[str, Sensor] = {
     **dict.fromkeys(("rgb", "visible", "vis", "vi", "color", "colour"), "rgb"),
-    **dict.fromkeys(("ir", "infrared", "thermal", "lwir", "previewdata"), "ir"),
+    **dict.fromkeys(("ir", "infrared", "thermal", "tir", "lwir", "previewdata"), "ir"),
 }
 
 _DJI_LETTERS: dict[str, Sensor] = {"V": "rgb", "W": "rgb", "T": "ir"}  # visible, wide, thermal
@@ -28,6 +28,7 @@ _ENDINGS = "|".join(suffix[1:] for suffix in FRAME_SUFFIXES)
 # What is left of a frame's ending in `a1.png.txt`, and in Roboflow's `a1_jpg.rf.HASH.jpg`.
 _LEFT_OVER = re.compile(rf"\.({_ENDINGS})$|(_({_ENDINGS}))?\.rf\.\w+$", re.IGNORECASE)
 _LABEL_STUDIO_PREFIX = re.compile(r"^(?!20\d\d[01]\d[0-3]\d)[0-9a-f]{8}(-|__)")  # but no date
+_DJI_WITH_A_NOTE = re.compile(r"(DJI_[\d_]+)_([VWT])(_.+)")  # a waypoint's name, or the pilot's
 _DJI_TIME_OF_DAY = re.compile(r"(?<=DJI_\d{8})\d{6}(?=_\d{4})")
 
 
@@ -37,6 +38,8 @@ def split_stem(stem: str) -> tuple[str, Sensor | None]:
     if found := _SENSOR_IN_STEM.search(stem):
         word = found[1] or found[2]
         return stem[: found.start()] + stem[found.end() :], SENSOR_WORDS[word.lower()]
+    if found := _DJI_WITH_A_NOTE.fullmatch(stem):
+        return found[1] + found[3], _DJI_LETTERS[found[2]]
     name, _, letter = stem.rpartition("_")
     return (name, _DJI_LETTERS[letter]) if name and letter in _DJI_LETTERS else (stem, None)
 
