@@ -23,7 +23,7 @@ def run(ir, save=None):
     return len(items)
 
 
-@pytest.mark.parametrize("suffix", ["mkv", "avi", "ts"])
+@pytest.mark.parametrize("suffix", ["mkv", "avi", "ts", "m2ts"])
 def test_a_truncated_video_says_so(tmp_path, suffix):
     clip = write_clip(tmp_path / f"ir.{suffix}", FRAMES, 10)
     assert run(clip) == 30

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -6,6 +7,8 @@ import pytest
 
 from benchmarks.guesses.blank import is_blank
 from benchmarks.guesses.clutter import LIGHTS, as_jpeg, through_codec, with_clock, with_noise
+from benchmarks.guesses.data import clip
+from benchmarks.guesses.frozen import lit, streamed
 from icfusion import Detector
 from icfusion.cameras.camera import Camera
 from icfusion.cameras.clock import Stamp
@@ -78,6 +81,7 @@ def noisy(pixels, levels=3, seed=0):
         (RGB, cv2.drawMarker(noisy(GREY), (320, 240), 255, 0, 40, 2), ("ok", "blank")),
         (RGB, cv2.putText(GREY.copy(), "NO SIGNAL", (170, 260), 0, 2, 255, 4), ("ok", "blank")),
         (RGB, cv2.putText(noisy(GREY), "Max 36.4 C", (220, 250), 0, 0.8, 0, 2), ("ok", "blank")),
+        (RGB, with_clock(np.full_like(RGB, (188, 55, 84))), ("ok", "blank")),
         (with_clock(noisy(np.full_like(RGB, 128))), DEEP, ("blank", "ok")),
     ],
 )
@@ -199,6 +203,16 @@ def test_lights_do_not_freeze_a_compressed_still_scene(codec, crf):
     for light in LIGHTS.values():
         rgbs = [light(RGB[::2, ::2], n / 2).clip(0, 255).astype(np.uint8) for n in range(12)]
         assert statuses(zip(rgbs, irs, strict=True), rate=2) == ["oo"] * 12
+
+
+def test_a_light_over_people_who_have_just_stopped_is_no_evidence():
+    shared("data/video")
+    pairs = list(islice(clip("stairs", 6), 13))
+    pairs += pairs[-1:] * 6
+    irs = streamed([pair.ir for pair in pairs], ("hevc", 23), 5)
+    for light in ("torch", "shadow"):
+        rgbs = lit([pair.rgb for pair in pairs], LIGHTS[light])
+        assert statuses(zip(rgbs, irs, strict=True), rate=5) == ["oo"] * len(pairs)
 
 
 def test_movement_outside_the_shared_view_is_no_evidence():

@@ -171,3 +171,10 @@ def test_a_picture_has_no_temperatures(detector):
     for picture in (IR, forms.FALSE_COLOUR["ironbow 0"](IR)):
         with pytest.raises(InputError, match="holds no temperatures"):
             detector.detect(RGB, picture, unit="centikelvin")
+
+
+def test_four_rows_of_telemetry_below_the_scene():
+    scene = cv2.resize(DEEP, (256, 192))
+    telemetry = np.random.default_rng(0).integers(0, 65_535, (4, 256), np.uint16)
+    pair = prepare(None, np.vstack([scene, telemetry]), SPEC, Profile(unit="centikelvin"))
+    assert pair.temperatures.peak((0, 0, 256, 196)) == (round(scene.max() / 100 - 273.15, 2), None)

@@ -176,10 +176,11 @@ def read_yolo(file: Path, names: dict[int, str], keypoints: bool = False) -> Lab
 
 def _yolo_corners(fields: list[str]) -> tuple[float, float, float, float]:
     numbers = list(map(float, fields))
-    if len(numbers) >= _LEAST_POLYGON_NUMBERS and fields[-1].isdigit():
-        # Ultralytics ends a row with its track id, and may put a box's score before that.
-        if len(numbers) % 2 or (len(numbers) == 6 and not any(map(str.isdigit, fields[:-1]))):
-            numbers.pop()
+    # Ultralytics ends a row with its track id, and may put a box's score before that.
+    may_have_an_id = len(numbers) >= _LEAST_POLYGON_NUMBERS and fields[-1].isdigit()
+    is_scored_box = len(numbers) == 6 and not any(map(str.isdigit, fields[:-1]))
+    if may_have_an_id and (len(numbers) % 2 or is_scored_box):
+        numbers.pop()
     if len(numbers) >= _LEAST_POLYGON_NUMBERS and len(numbers) % 2 == 0:
         if max(numbers) >= _VISIBLE_KEYPOINT:
             raise ValueError

@@ -140,7 +140,7 @@ def _must_have_changed(picture: _Picture, other: Fingerprint | None) -> bool:
     # It stopped in the midst of a movement, which goes on in the other sensor's view.
     is_soon = picture.age <= _INTERRUPTED_WITHIN_S or picture.repeats == 2
     if picture.repeats > 1 and len(picture.run) > 2 and (is_soon or _was_noisy(picture)):
-        return movement.moved(picture.other, other, movement.restless(picture.run))
+        return movement.moved_mostly(picture.other, other, movement.restless(picture.run))
     return False
 
 

@@ -28,10 +28,21 @@ def _cells(data: bytes) -> Picture:
     return np.frombuffer(data, np.uint8).reshape(CELLS[::-1])
 
 
-def moved(before: Fingerprint, now: Fingerprint, where: Picture | None = None) -> bool:
+def _moved_cells(before: Fingerprint, now: Fingerprint) -> NDArray[np.bool_]:
+    """A change of exposure is no movement."""
     change = cv2.subtract(_cells(now.thumbnail), _cells(before.thumbnail), dtype=cv2.CV_16S)
-    cells = np.abs(change - round(cv2.mean(change)[0])) > _MOVED_LEVELS  # exposure is no movement
-    return bool(np.count_nonzero(cells if where is None else cells & where) >= _MOVED_CELLS)
+    return np.abs(change - round(cv2.mean(change)[0])) > _MOVED_LEVELS
+
+
+def moved(before: Fingerprint, now: Fingerprint) -> bool:
+    return bool(np.count_nonzero(_moved_cells(before, now)) >= _MOVED_CELLS)
+
+
+def moved_mostly(before: Fingerprint, now: Fingerprint, where: Picture) -> bool:
+    """A light that sweeps over these cells changes far more beside them."""
+    cells = _moved_cells(before, now)
+    near = cells & cv2.dilate(where.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+    return bool(np.count_nonzero(cells & where) >= _MOVED_CELLS and 2 * near.sum() > cells.sum())
 
 
 def differs(before: Fingerprint, now: Fingerprint) -> bool:

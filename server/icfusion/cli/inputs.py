@@ -12,8 +12,8 @@ from icfusion.cli.options import needing
 from icfusion.errors import ConfigError, InputError
 from icfusion.frames import FrameInput
 from icfusion.frames.folders import pair_folders
+from icfusion.frames.names import VIDEO_SUFFIXES
 
-_VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".ts", ".mpg", ".h264", ".h265"}
 _SIGNATURE = "Drawn by icfusion detect"
 """In each file that `--save` writes. Only a file that holds it is ever replaced."""
 
@@ -88,7 +88,7 @@ def _videos(rgb: Path | None, ir: Path | None, save: Path | None, cleanup: ExitS
 
 
 def is_video(path: Path) -> bool:
-    return path.suffix.lower() in _VIDEO_SUFFIXES
+    return path.suffix.lower() in VIDEO_SUFFIXES
 
 
 def _require_all(given: dict[str, Path], holds: Callable[[Path], bool], kind: str) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from icfusion.errors import InputError
 from icfusion.frames import palettes
+from icfusion.frames.blank import shows_nothing
 from icfusion.frames.colour import has_red_areas, is_grey, is_mostly_grey, sample, to_8_bit_colour
 from icfusion.frames.decode import Frame
 from icfusion.frames.palettes import Palette
@@ -71,9 +72,12 @@ def read_intensity(
         return Intensity(places, (*warnings, doubt))
     if is_mostly_grey(colours):
         return Intensity(_brightest_channel(colours), warnings)
+    grey = cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY)
+    if shows_nothing(grey):  # a stuck shutter shows too little of its palette to tell it
+        return Intensity(grey, warnings)
     if palettes.follows_brightness(colours):
         warnings += ("ir: the palette is not a known one, so brighter was taken as hotter",)
-        return Intensity(cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), warnings)
+        return Intensity(grey, warnings)
     raise InputError(
         "ir",
         "its colours fit no known palette. If it is a photograph, rgb and ir may be swapped. If it "

@@ -13,7 +13,8 @@ FRAME_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp", ".pgm", ".ppm", ".npy"}
 )
 VIDEO_SUFFIXES = frozenset(
-    {".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".ts", ".mpg", ".h264", ".h265"}
+    {".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".ts", ".mts", ".m2ts", ".mpg", ".mpeg"}
+    | {".h264", ".h265", ".hevc"}
 )
 SENSOR_WORDS: dict[str, Sensor] = {
     **dict.fromkeys(("rgb", "visible", "vis", "vi", "color", "colour"), "rgb"),

@@ -13,7 +13,7 @@ from icfusion.frames.decode import Picture, Pixels
 
 _NEIGHBOUR_ROWS, _NEIGHBOUR_COLUMNS = np.argwhere([[1, 1, 1], [1, 0, 1], [1, 1, 1]]).T[..., None]
 _SAMPLES = 12_000
-TELEMETRY_ROWS = 3
+_TOP_TELEMETRY, _BOTTOM_TELEMETRY = 3, 4  # rows: a Lepton's, and an InfiRay T2's
 _LARGEST_OUTLIER = 15.0  # per cent of the frame
 _STEPS = 30  # at which the search for an outlier's edge looks
 _LEAST_SPAN_IN_NOISE = 48
@@ -35,7 +35,7 @@ class Thermal:
         # Dead pixels are lone, so the median of each pixel's neighbourhood has none.
         self._smooth = cv2.medianBlur(self.values, 3)
         step = max(1, round(math.sqrt(pixels.size / _SAMPLES)))
-        self._grid = np.s_[TELEMETRY_ROWS:-TELEMETRY_ROWS:step, ::step]
+        self._grid = np.s_[_TOP_TELEMETRY:-_BOTTOM_TELEMETRY:step, ::step]
         rising = np.sort(self._smooth[self._grid].astype(np.float32), axis=None)
         self._sorted = -_without_padding(-_without_padding(rising)[::-1])[::-1]
 
@@ -79,8 +79,8 @@ class Thermal:
             sound.put(dead, self._smooth.take(dead))
         last = len(sound) - 1
         for rows, inner in (
-            (range(TELEMETRY_ROWS), TELEMETRY_ROWS),
-            (range(last, last - TELEMETRY_ROWS, -1), last - TELEMETRY_ROWS),
+            (range(_TOP_TELEMETRY), _TOP_TELEMETRY),
+            (range(last, last - _BOTTOM_TELEMETRY, -1), last - _BOTTOM_TELEMETRY),
         ):
             for row in rows:
                 if cv2.norm(sound[row], sound[inner], cv2.NORM_L1) > span * sound.shape[1]:
