@@ -16,7 +16,7 @@ from icfusion.cameras.registry import Registry
 from icfusion.errors import InputError
 from icfusion.frames import FrameInput, Profile
 from icfusion.frames.palettes import Palette
-from icfusion.frames.profile import Align
+from icfusion.frames.profile import Align, Detail
 from icfusion.frames.units import Unit
 from icfusion.options import Options
 from icfusion.results import Result, ZoneEvent
@@ -71,6 +71,7 @@ class Detector:
         camera: str | None = None,
         palette: Palette | None = None,
         align: Align | None = None,
+        detail: Detail | None = None,
         unit: Unit | None = None,
         frame_id: str | int | None = None,
         captured_at: str | float | datetime | None = None,
@@ -84,7 +85,8 @@ class Detector:
             raise InputError("channel_order", f"expected rgb or bgr, got {channel_order!r}")
         given = {
             "threshold": threshold, "classes": classes, "camera": camera, "palette": palette,
-            "align": align, "unit": unit, "frame_id": frame_id, "captured_at": captured_at,
+            "align": align, "detail": detail, "unit": unit, "frame_id": frame_id,
+            "captured_at": captured_at,
         }  # fmt: skip
         return self.submit(rgb, ir, Options.parse(given), bgr=channel_order == "bgr").result()
 

@@ -11,12 +11,12 @@ from icfusion._values import Value, explain
 from icfusion.cameras.clock import Stamp
 from icfusion.errors import InputError
 from icfusion.frames.palettes import Palette
-from icfusion.frames.profile import Align, Profile
+from icfusion.frames.profile import Align, Detail, Profile
 from icfusion.frames.units import Unit
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 
-_IN_PROFILES = ("threshold", "classes", "palette", "align", "unit")
+_IN_PROFILES = ("threshold", "classes", "palette", "align", "detail", "unit")
 
 
 class Options(Value):
@@ -40,6 +40,10 @@ class Options(Value):
     align: Align | None = Field(
         default=None,
         description="`stretch` declares that frames of different shapes show the same view.",
+    )
+    detail: Detail | None = Field(
+        default=None,
+        description="`full` adds close views at the sensors' own resolution, for far objects.",
     )
     unit: Unit | None = Field(default=None, description="What the thermal frame's numbers measure.")
     frame_id: Name | None = Field(default=None, description="Echoed. A repeated one marks a retry.")

@@ -43,6 +43,7 @@ class Options(TypedDict, total=False):
     camera: str | None
     palette: str | None
     align: Literal["auto", "stretch"] | None
+    detail: Literal["auto", "full"] | None
     unit: str | None
     frame_id: str | int | None
     captured_at: str | float | datetime | None

@@ -1,6 +1,7 @@
 """What the routes share: the rest of the server, and the admission of work."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
@@ -33,17 +34,15 @@ class Front:
         self, request: Request, deadline_ms: float | None = None
     ) -> AsyncIterator[Body]:
         """A request's body. The block is cancelled at the deadline, or if the client hangs up."""
-        ledger, deadline_s = self.core.ledger, self.settings.deadline
-        if deadline_ms is not None:
-            deadline_s = min(deadline_s, deadline_ms / 1000)
-        self._check_room(ledger.total(Account.REQUESTS), deadline_s)
+        ledger, deadline_s = self.core.ledger, self._deadline_s(deadline_ms)
+        self._check_room(ledger.total(Account.QUEUED_VIEWS), deadline_s)
         body = await self._uploads.read(request)
         # Only now does it take a place, so that slow uploads cannot fill the queue. It adds
         # before it looks, so that two workers cannot both get the last one.
-        ledger.add(Account.REQUESTS, 1)
+        ledger.add(Account.QUEUED_VIEWS, 1)
         hanging_up = None
         try:
-            self._check_room(ledger.total(Account.REQUESTS) - 1, deadline_s)
+            self._check_room(ledger.total(Account.QUEUED_VIEWS) - 1, deadline_s)
             async with asyncio.timeout(deadline_s) as limit:
                 hanging_up = start_task(_expire_on_hang_up(request, limit))
                 yield body
@@ -56,8 +55,16 @@ class Front:
         finally:
             if hanging_up:
                 hanging_up.cancel()
-            ledger.add(Account.REQUESTS, -1)
+            ledger.add(Account.QUEUED_VIEWS, -1)
             self._uploads.release(body)
+
+    def queue_limit(self, deadline_ms: float | None = None) -> int:
+        """How many views may wait: `max_queue`, or as many as the engines do by the deadline."""
+        each_s = max(1, self.core.ledger.total(Account.ENGINE_MICROSECONDS)) / 1e6
+        return min(self.settings.max_queue, int(self._deadline_s(deadline_ms) / each_s))
+
+    def _deadline_s(self, deadline_ms: float | None) -> float:
+        return min(self.settings.deadline, math.inf if deadline_ms is None else deadline_ms / 1000)
 
     def _check_room(self, ahead: int, deadline_s: float) -> None:
         self.core.snapshot.ready()

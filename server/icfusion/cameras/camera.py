@@ -32,6 +32,10 @@ class Camera(Profile):
     """FFmpeg's, for opening that source."""
     fps: float = Field(default=5, gt=0, le=240)
     """The most pairs a second to detect on."""
+    motion: bool = True
+    """Whether movement decides when and where the network looks. Off, it sees every pair."""
+    decoder: str | None = None
+    """FFmpeg's name for the hardware that decodes the sources, such as `cuda`."""
     max_skew_ms: float = Field(default=100, gt=0, le=1000)
     ir_delay_ms: float = Field(default=0, ge=-500, le=500)
     """How much longer thermal frames take to arrive than RGB ones."""

@@ -33,6 +33,10 @@ class Displacement:
         """The first of the sightings away from home, while they last."""
         self._away, self._away_since, self._evidence = 0, 0.0, 0.0
 
+    @property
+    def is_away(self) -> bool:
+        return self._first_step is not None
+
     def after(
         self,
         seen: Sighting,

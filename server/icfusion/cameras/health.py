@@ -68,6 +68,14 @@ class Health(NamedTuple):
         seen = (sensor for sensor, status in self.statuses.items() if status in ("ok", "frozen"))
         return all(self.pictures[sensor].repeats for sensor in seen)
 
+    @property
+    def is_in_doubt(self) -> bool:
+        """A sensor's noise has stopped, which only a frozen one's does."""
+        pictures = self.pictures.values()
+        return any(
+            each.repeats and each.frozen_at is None and _was_noisy(each) for each in pictures
+        )
+
     def after(self, summary: Summary, time: float) -> Health:
         seen, statuses, pictures = summary.fingerprints, dict(summary.statuses), dict(self.pictures)
         warnings: tuple[str, ...] = ()

@@ -33,6 +33,14 @@ class Outages:
         conditions = [*self._told.values(), *(new for new, _ in self._changing.values())]
         return self.is_down or (bool(conditions) and "up" not in conditions)
 
+    @property
+    def is_changing(self) -> bool:
+        return self.is_down or bool(self._changing)
+
+    def after_same_pair(self) -> None:
+        """For one whose sensors are as they were."""
+        self._silent_s = 0.0
+
     def after_pair(
         self, camera: Camera, statuses: Mapping[Sensor, Status], time: float
     ) -> list[HealthEvent]:

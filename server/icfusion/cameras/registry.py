@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from icfusion.alarms import Evidence, HealthEvent
+from icfusion.cameras.attention import Interest
 from icfusion.cameras.camera import Camera
 from icfusion.cameras.clock import Stamp
 from icfusion.cameras.state import CameraState, Decision
@@ -97,6 +98,18 @@ class Registry:
                 sender.camera, Outcome(findings, tracking), has_pair=True
             )
         return tracking, None
+
+    async def carry_on(
+        self, sender: Sender, stamp: Stamp, findings: Findings
+    ) -> tuple[Tracking, Ticket | None]:
+        """For a pair that is like the last, and so needs no decision."""
+        state = self._state_of(sender)
+        state.outages.after_same_pair()
+        assert stamp.captured_at is not None
+        return await self.follow(sender, state.turns.take(), stamp.captured_at, findings)
+
+    async def interest_of(self, sender: Sender) -> Interest:
+        return self._state_of(sender).interest()
 
     async def attach(self, ticket: Ticket, evidence: Evidence | None) -> None:
         """Returns when the ticket's alarms are stored."""

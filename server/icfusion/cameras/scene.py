@@ -38,6 +38,10 @@ class Scene:
         """The heat rules that are in alarm."""
         return [heat.name for heat in self._heat if heat.is_hot]
 
+    def tracks_on_the_move(self) -> list[Track]:
+        """Those that have moved, or may be beginning to."""
+        return [t for t in self._tracks if not t.lost and (t.moved or t.is_stirring)]
+
     def follow(self, time: float, findings: Findings) -> Tracking:
         seen, masked = self._sightings(findings)
         sighted, lost = self._tracks.update(time, seen)

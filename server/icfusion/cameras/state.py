@@ -2,9 +2,11 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from icfusion.cameras import clock
+from icfusion.cameras.attention import Interest
 from icfusion.cameras.camera import Camera
 from icfusion.cameras.clock import Stamp
 from icfusion.cameras.contrast import steadied
@@ -13,12 +15,13 @@ from icfusion.cameras.health import Health
 from icfusion.cameras.outages import Outages
 from icfusion.cameras.scene import Scene
 from icfusion.cameras.turns import Turns
-from icfusion.findings import Findings, Outcome, Tracking
+from icfusion.findings import BOX, SCORE, Findings, Outcome, Tracking
 from icfusion.frames.drift import Offset
 from icfusion.frames.measure import Status
 from icfusion.frames.names import Sensor
 from icfusion.frames.summary import Summary
 from icfusion.frames.thermal import Levels
+from icfusion.frames.windows import Window
 from icfusion.results import LeaveReason
 
 _FORGET_AFTER_S = 10.0
@@ -81,6 +84,26 @@ class CameraState:
             self._drift.learn(findings.drift_check)
         self.health = self.health.after_objects(findings, time)
         return self.scene.follow(time, findings)
+
+    def interest(self) -> Interest:
+        if (last := self._findings) is None:
+            return Interest()
+        sensor: Sensor = "rgb" if "rgb" in last.sizes else "ir"
+        width, height = last.sizes[sensor]
+
+        def in_fractions(box: Sequence[float]) -> Window:
+            return box[0] / width, box[1] / height, box[2] / width, box[3] / height
+
+        tracks = self.scene.tracks_on_the_move()
+        # Heat changes with no movement, and a sensor in doubt is judged by its next pictures.
+        in_doubt = self.settings.heat or self.outages.is_changing or self.health.is_in_doubt
+        sure = last.detections[last.detections[:, SCORE] >= last.camera_threshold, BOX]
+        return Interest(
+            is_settled=not in_doubt and all(track.is_settled for track in tracks),
+            followed=[(sensor, in_fractions(track.seen.box)) for track in tracks],
+            known=[in_fractions(box) for box in sure.tolist()],
+            has_thermal=last.statuses["ir"] == "ok",
+        )
 
     def close(self, reason: LeaveReason) -> Outcome | None:
         """If anyone is in a zone, a last result: it has no frames, and all of them leave."""

@@ -99,6 +99,16 @@ class Track:
     def is_resting(self) -> bool:
         return self.seen_at - self._rest.since >= _RESTING_S
 
+    @property
+    def is_stirring(self) -> bool:
+        """It was just seen, for the first times or away from where it began."""
+        return not self.missed and (not self.is_resting or self._displacement.is_away)
+
+    @property
+    def is_settled(self) -> bool:
+        """It has come to rest, in plain sight."""
+        return self.moved and self.is_resting and not self.missed and self.seen.sure
+
     def is_behind(self, other: Sighting) -> bool:
         x, y = self._prediction.x, self._prediction.y
         in_line = abs(other.x - x) < (other.width + self.width) / 2

@@ -30,6 +30,9 @@ class Tracks:
         self._ids = itertools.count(1)
         self._last_time = -math.inf
 
+    def __iter__(self) -> Iterator[Track]:
+        return iter(self._tracks)
+
     def clear(self) -> list[Track]:
         """Returns the tracks that this ends. Their ids are not used again."""
         ended, self._tracks = self._tracks, []

@@ -24,7 +24,7 @@ from icfusion.drawing import draw
 from icfusion.errors import ConfigError, InputError
 from icfusion.frames import Profile
 from icfusion.frames.palettes import Palette
-from icfusion.frames.profile import Align
+from icfusion.frames.profile import Align, Detail
 from icfusion.frames.units import Unit
 from icfusion.options import Options
 from icfusion.results import Result, ZoneEvent
@@ -53,6 +53,7 @@ def detect(
     classes: Annotated[str | None, Option(help="Labels to keep, separated by commas.")] = None,
     palette: Annotated[Palette | None, Option(help="How the thermal frames are coloured.")] = None,
     align: Annotated[Align | None, Option(help="stretch: other shapes, same view.")] = None,
+    detail: Annotated[Detail | None, Option(help="full: close views, for far objects.")] = None,
     unit: Annotated[Unit | None, Option(help="What the thermal values measure.")] = None,
     cameras: options.Cameras = None,
     camera: options.Camera = None,
@@ -71,6 +72,7 @@ def detect(
         camera=camera,
         palette=palette,
         align=align,
+        detail=detail,
         unit=unit,
     )
     own = options.profile_of(cameras, camera)

@@ -1,5 +1,6 @@
 """How the two frames of a pair lie over each other."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,8 +19,10 @@ from icfusion.frames.geometry import (
     scaling,
     warp,
 )
+from icfusion.frames.names import Sensor
 from icfusion.frames.profile import Profile
 from icfusion.frames.spec import InputSpec
+from icfusion.frames.windows import Window
 
 SHAPE_TOLERANCE = 0.08
 
@@ -27,6 +30,10 @@ SHAPE_TOLERANCE = 0.08
 _MOST_SQUEEZE = 0.5
 # A camera's two lenses point the same way, so their views' middles are near: a share of the frame.
 _MOST_OFF_CENTRE = 1 / 6
+_ALL = (0, 0, 1, 1)
+
+Spot = tuple[Sensor, Window]
+"""A box of interest, as fractions of that sensor's frame."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,10 @@ class Placement:
         shift = np.array([[1, 0, drift[0]], [0, 1, drift[1]], [0, 0, 1]])
         return Placement(self.size, self.region, self.from_view @ shift)
 
+    def within(self, window: Window) -> Placement:
+        """For a view of only this part."""
+        return Placement(self.size, self.region, self.from_view @ onto(window))
+
     @property
     def from_view(self) -> Matrix:
         return onto(self.region) if self.homography is None else self.homography
@@ -74,6 +85,21 @@ class Alignment:
     rgb: Placement | None
     ir: Placement | None
     kind: Literal["assumed", "profile"]
+
+    @property
+    def finest_size(self) -> Size:
+        """Of the view, in the pixels of the sensor that has the most of them."""
+        whole = (at for at in (self.rgb, self.ir) if at and at.homography is None)
+        return max((_size_of(at.region) for at in whole), default=(1, 1))
+
+    def in_view(self, spots: Sequence[Spot]) -> NDArray[np.float64]:
+        """(n, 4), as fractions of the view"""
+        boxes = [
+            map_boxes(np.array([box]), np.linalg.inv(at.from_view) @ scaling((1, 1), at.size), _ALL)
+            for sensor, box in spots
+            if (at := self.rgb if sensor == "rgb" else self.ir)
+        ]
+        return np.reshape(boxes, (-1, 4))
 
     def ir_onto_rgb(self) -> Matrix:
         """From fractions of the thermal frame to fractions of the RGB frame."""

@@ -1,5 +1,6 @@
 """The first stage of a pair: decode both frames, and measure what they hold. It keeps no state."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -7,7 +8,7 @@ import cv2
 import numpy as np
 
 from icfusion.errors import InputError
-from icfusion.frames.alignment import Alignment, Placement, align
+from icfusion.frames.alignment import Alignment, Placement, Spot, align
 from icfusion.frames.blank import shows_nothing
 from icfusion.frames.colour import sample, to_8_bit_colour
 from icfusion.frames.decode import MIN_SIDE, Frame, Picture, Pixels
@@ -18,6 +19,7 @@ from icfusion.frames.spec import InputSpec
 from icfusion.frames.temperature import Temperatures, check_range, check_unit
 from icfusion.frames.thermal import Levels, Thermal
 from icfusion.frames.units import Unit
+from icfusion.frames.windows import Window, aimed_at, covering, zoom_of
 
 Status = Literal["ok", "missing", "blank", "frozen"]
 
@@ -27,6 +29,8 @@ _DARK = 64
 class ColourReading(NamedTuple):
     decoded: Pixels
     """The profile's crop of the frame. A large JPEG is decoded at a fraction of its size."""
+    picture: Picture
+    """The same in 8 bits."""
     view: Picture
     """(height, width, 3), at the network's size"""
 
@@ -49,6 +53,8 @@ class Measurement:
     rgb: ColourReading | None
     ir: ThermalReading | None
     alignment: Alignment
+    windows: list[Window]
+    """Of its close views."""
     warnings: tuple[str, ...]
 
     @property
@@ -59,9 +65,19 @@ class Measurement:
         }
 
 
-def measure(rgb: Frame | None, ir: Frame | None, spec: InputSpec, profile: Profile) -> Measurement:
+def measure(
+    rgb: Frame | None,
+    ir: Frame | None,
+    spec: InputSpec,
+    profile: Profile,
+    spots: Sequence[Spot] = (),
+) -> Measurement:
+    """Far `spots` get close views, unless the whole scene does."""
     alignment = align(rgb.size if rgb else None, ir.size if ir else None, profile)
-    colour = _read_colour(rgb, alignment.rgb, spec) if rgb and alignment.rgb else None
+    windows = covering(alignment.finest_size, spec, profile.detail)
+    if spots and not windows:
+        windows = aimed_at(alignment.in_view(spots), alignment.finest_size, spec)
+    colour = _read_colour(rgb, alignment.rgb, spec, windows) if rgb and alignment.rgb else None
     thermal, warnings = None, tuple[str, ...]()
     if ir and alignment.ir:
         intensity = read_intensity(ir, profile.palette, alignment.ir.cropped)
@@ -71,18 +87,23 @@ def measure(rgb: Frame | None, ir: Frame | None, spec: InputSpec, profile: Profi
         warnings = intensity.warnings
     if colour and _is_blank(colour.view):
         colour = None
-    return Measurement(colour, thermal, alignment, warnings)
+    return Measurement(colour, thermal, alignment, windows, warnings)
 
 
-def _read_colour(frame: Frame, placement: Placement, spec: InputSpec) -> ColourReading:
-    x1, y1, x2, y2 = placement.region
-    spare = min((x2 - x1) // spec.width, (y2 - y1) // spec.height)
+def _read_colour(
+    frame: Frame, placement: Placement, spec: InputSpec, windows: list[Window]
+) -> ColourReading:
+    (x1, y1, x2, y2), (across, down) = placement.region, zoom_of(windows)
+    spare = int(min((x2 - x1) / spec.width / across, (y2 - y1) / spec.height / down))
     shrink = max(spare, 1) if spec.resampling == "opencv" else 1
     decoded = frame.pixels(shrink, placement.cropped)
-    view = placement.to_view(to_8_bit_colour(decoded), spec)
-    if view.ndim == 2:
-        view = cv2.cvtColor(view, cv2.COLOR_GRAY2RGB)
-    return ColourReading(decoded, view)
+    picture = to_8_bit_colour(decoded)
+    return ColourReading(decoded, picture, colour_view(picture, placement, spec))
+
+
+def colour_view(picture: Picture, placement: Placement, spec: InputSpec) -> Picture:
+    view = placement.to_view(picture, spec)
+    return cv2.cvtColor(view, cv2.COLOR_GRAY2RGB) if view.ndim == 2 else view
 
 
 def _is_blank(view: Picture) -> bool:

@@ -13,6 +13,7 @@ from icfusion.frames.temperature import is_a_scene
 from icfusion.frames.units import Unit, scale_of
 
 Align = Literal["auto", "stretch"]
+Detail = Literal["auto", "full"]
 Number = Annotated[float, Field(gt=-1e9, lt=1e9)]
 Row = tuple[Number, Number, Number]
 Side = Annotated[int, Field(gt=0, le=MAX_PIXELS)]
@@ -48,6 +49,7 @@ class Profile(Value):
     """The part of the thermal frame to use."""
     rgb_crop: Crop | None = None
     align: Align = "auto"
+    detail: Detail = "auto"
     realign: bool = True
     """Off keeps the alignment fixed, even with a model that corrects drift."""
     palette: Palette = "auto"

@@ -7,7 +7,8 @@ import numpy as np
 
 from icfusion.errors import InputError
 from icfusion.frames.decode import Picture
-from icfusion.frames.measure import Measurement, Status, ThermalReading
+from icfusion.frames.drift import Offset
+from icfusion.frames.measure import Measurement, Status, ThermalReading, colour_view
 from icfusion.frames.names import Sensor
 from icfusion.frames.profile import Profile
 from icfusion.frames.spec import InputSpec
@@ -32,16 +33,41 @@ def render(
 ) -> View:
     """The whole scene. `levels` take the place of the thermal frame's own."""
     _check_usable(statuses, spec)
-    if measured.rgb and statuses["rgb"] == "ok":
-        rgb = measured.rgb.view
-    else:
-        rgb = np.zeros((spec.height, spec.width, 3), np.uint8)
+    rgb = measured.rgb.view if measured.rgb and statuses["rgb"] == "ok" else _black(spec).rgb
     if measured.ir and measured.alignment.ir and statuses["ir"] == "ok":
         picture = thermal_picture(measured.ir, spec, profile, levels)
         ir = measured.alignment.ir.to_view(picture, spec)
     else:
-        ir = np.zeros((spec.height, spec.width), np.uint8)
+        ir = _black(spec).ir
     return View(rgb, ir)
+
+
+def close_views(
+    measured: Measurement,
+    spec: InputSpec,
+    profile: Profile,
+    statuses: Mapping[Sensor, Status],
+    levels: Levels | None,
+    drift: Offset | None,
+) -> list[View]:
+    """One for each of the pair's windows, with `drift` taken out of the thermal frame."""
+    windows, at = measured.windows, measured.alignment
+    if not windows:
+        return []
+    black = _black(spec)
+    colour, thermal = [black.rgb] * len(windows), [black.ir] * len(windows)
+    if measured.rgb and at.rgb and statuses["rgb"] == "ok":
+        colour = [colour_view(measured.rgb.picture, at.rgb.within(w), spec) for w in windows]
+    if measured.ir and at.ir and statuses["ir"] == "ok":
+        picture = thermal_picture(measured.ir, spec, profile, levels)
+        placement = at.ir.drifted(np.array(drift)) if drift else at.ir
+        thermal = [placement.within(window).to_view(picture, spec) for window in windows]
+    return list(map(View, colour, thermal, strict=True))
+
+
+def _black(spec: InputSpec) -> View:
+    shape = spec.height, spec.width
+    return View(np.zeros((*shape, 3), np.uint8), np.zeros(shape, np.uint8))
 
 
 def thermal_picture(

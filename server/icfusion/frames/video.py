@@ -7,7 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import av
+import cv2
+import numpy as np
 from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
 from PIL import Image
 
 from icfusion.errors import InputError
@@ -18,6 +21,7 @@ MOST_SKEW_S = 0.25
 """A frame further than this from the other sensor's would put boxes in the wrong place."""
 
 _EXIF_OF_ROTATION = {90: 8, 180: 3, 270: 6}
+_FEWEST_CELLS_ACROSS, _MOST_CELL_SIDE = 160, 6
 _TS_PACKET_BYTES = (188, 192, 204)
 # By how much a whole file's last packet may fall short of the length that its header gives.
 _SLACK_S, _SLACK_FRAMES = 0.1, 2
@@ -104,6 +108,23 @@ def pixels_of(frame: av.VideoFrame, converter: VideoReformatter) -> Pixels:
             frame, format="rgb48le" if deep else "rgb24", threads=1
         ).to_ndarray()
     return upright(pixels, _EXIF_OF_ROTATION.get(frame.rotation % 360, 1))
+
+
+def cells_of(frame: av.VideoFrame, converter: VideoReformatter) -> NDArray[np.float32]:
+    """Its brightness, in cells that are small enough for a far person to fill a few."""
+    side = min(max(frame.width // _FEWEST_CELLS_ACROSS, 1), _MOST_CELL_SIDE)
+    width, height = frame.width // side, frame.height // side
+    if frame.format.name.startswith("gray"):  # at full depth, as in `pixels_of`
+        cells = cv2.resize(
+            np.nan_to_num(frame.to_ndarray().astype(np.float32), posinf=0, neginf=0),
+            (width, height),
+            interpolation=cv2.INTER_AREA,
+        )
+    else:
+        small = converter.reformat(frame, width, height, "gray", interpolation="AREA", threads=1)
+        cells = small.to_ndarray()
+    turned = upright(cells, _EXIF_OF_ROTATION.get(frame.rotation % 360, 1))
+    return np.ascontiguousarray(turned, np.float32)
 
 
 def paired(

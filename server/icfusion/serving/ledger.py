@@ -10,7 +10,8 @@ _CELL_BYTES = 8
 
 
 class Account(IntEnum):
-    REQUESTS = 0
+    QUEUED_VIEWS = 0
+    """One for each request in hand, and one for each of its close views."""
     UPLOADED_BYTES = 1
     DECODED_BYTES = 2
     ENGINE_MICROSECONDS = 3

@@ -6,22 +6,21 @@ import threading
 import time
 from collections import deque
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
 import av
-from av.video.reformatter import VideoReformatter
 
+from icfusion.cameras.attention import CHECK_EVERY_S
 from icfusion.cameras.camera import Camera
 from icfusion.cameras.health import repeat_warning
 from icfusion.cameras.report import CameraReport, CameraStatus
-from icfusion.errors import IcfusionError
+from icfusion.errors import IcfusionError, WrongKeyError
 from icfusion.findings import Outcome
-from icfusion.frames.video import pixels_of
-from icfusion.options import Options
 from icfusion.pictures import LiveView, Pictures, pictures_of
 from icfusion.serving import pipeline
 from icfusion.serving.core import Core
+from icfusion.serving.lookout import Lookout
+from icfusion.sources.hardware import hardware_fault
 from icfusion.sources.inputs import Recording, input_at
 from icfusion.sources.pairing import Paired, Pairing
 from icfusion.sources.source import Source
@@ -58,6 +57,8 @@ class LiveCamera:
     """It has one pair in the pipeline at most, and takes the newest when that one is done."""
 
     def __init__(self, name: str, settings: Camera, folder: Path) -> None:
+        if settings.decoder and (fault := hardware_fault(settings.decoder)):
+            raise WrongKeyError(("cameras", name, "decoder"), fault)
         self.name, self.settings = name, settings
         self._news, self._stopped = threading.Event(), threading.Event()
         options = {"rgb": settings.rgb_options, "ir": settings.ir_options}
@@ -68,15 +69,15 @@ class LiveCamera:
             for sensor, address in settings.sources.items()
         }
         self._sources = {
-            sensor: Source(f"cameras.{name}.{sensor}_source", opened, self._news.set)
+            sensor: Source(
+                f"cameras.{name}.{sensor}_source", opened, self._news.set, settings.decoder
+            )
             for sensor, opened in self._inputs.items()
         }
-        self._converters = {sensor: VideoReformatter() for sensor in self._sources}
         self._pairing = Pairing[av.VideoFrame](
             self._sources, settings.max_skew_ms / 1000, settings.ir_delay_ms / 1000
         )
         self._due = 0.0
-        self._pairs = 0
         self._tried: deque[float] = deque(maxlen=_RECENT_PAIRS)
         self._overran: deque[bool] = deque(maxlen=_RECENT_PAIRS)
         self._starved = False
@@ -90,7 +91,8 @@ class LiveCamera:
         for source in self._sources.values():
             threading.Thread(target=source.read_until, args=[self._stopped], daemon=True).start()
         loop = asyncio.get_running_loop()
-        threading.Thread(target=self._watch, args=[core, loop], daemon=True).start()
+        lookout = Lookout(self.name, self.settings, time.monotonic() + phase * CHECK_EVERY_S)
+        threading.Thread(target=self._watch, args=[core, lookout, loop], daemon=True).start()
 
     def stop(self) -> None:
         self._stopped.set()
@@ -143,15 +145,18 @@ class LiveCamera:
             patience += 2 * last.outcome.findings.timing_ms["queue"] / 1000
         return not self._tried or time.monotonic() - self._tried[-1] > patience
 
-    def _watch(self, core: Core, loop: asyncio.AbstractEventLoop) -> None:
+    def _watch(self, core: Core, lookout: Lookout, loop: asyncio.AbstractEventLoop) -> None:
         while not self._stopped.is_set():
             self._news.wait(_TICK_S)
             self._news.clear()
             try:
                 if paired := self._pair_that_is_due():
-                    began, pair = time.monotonic(), self._as_input(paired)
-                    work = asyncio.run_coroutine_threadsafe(pipeline.detect(core, pair), loop)
-                    self._last = SeenPair(work.result(), pair, self.settings)
+                    began = time.monotonic()
+                    for sensor in paired.frames:
+                        self._sources[sensor].used += 1
+                    look = lookout.prepare(paired, core.snapshot.ready().id)
+                    work = asyncio.run_coroutine_threadsafe(lookout.finish(core, look), loop)
+                    self._last = SeenPair(work.result(), look.pair, self.settings)
                     self._tried.append(time.monotonic())
                     self._note_pace(time.monotonic() - began)
             except Exception as error:  # the next pair may be better
@@ -181,19 +186,3 @@ class LiveCamera:
             return None
         self._due += period * max(1, (now - self._due) // period)  # whole periods keep the phase
         return pair
-
-    def _as_input(self, paired: Paired[av.VideoFrame]) -> pipeline.Pair:
-        pixels = {}
-        for sensor, frame in paired.frames.items():
-            self._sources[sensor].used += 1
-            pixels[sensor] = pixels_of(frame, self._converters[sensor])
-        self._pairs += 1
-        captured = datetime.fromtimestamp(time.time() - (time.monotonic() - paired.time), UTC)
-        options = Options(
-            camera=self.name,
-            frame_id=str(self._pairs),
-            captured_at=captured.isoformat(timespec="milliseconds"),
-        )
-        skew_ms = None if paired.skew is None else round(1000 * paired.skew, 1)
-        rgb, ir = pixels.get("rgb"), pixels.get("ir")
-        return pipeline.Pair(rgb, ir, options, "pulled", skew_ms=skew_ms, arrived=paired.time)

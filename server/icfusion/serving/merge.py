@@ -11,6 +11,7 @@ from icfusion.frames.drift import DriftCheck, confidence
 from icfusion.frames.temperature import Temperatures
 from icfusion.runtime.engine import Outputs
 from icfusion.serving.objects import objects_in
+from icfusion.serving.seams import joined
 from icfusion.serving.views import Layout
 
 
@@ -25,9 +26,10 @@ def merge(outputs: list[Outputs], layout: Layout, least_score: float, usual: flo
     """`usual` is the model's own threshold, so that a caller's cannot sway the drift check."""
     rgb, ir, drift = layout.alignment.rgb, layout.alignment.ir, layout.drift
     check, warnings = None, tuple[str, ...]()
+    count = 1 + len(layout.windows)
     if layout.suspicion:
         offset = layout.suspicion.offset
-        as_it_came, moved = (confidence(each.scores, each.boxes, usual, offset) for each in outputs)
+        as_it_came, moved = (confidence(*whole, usual, offset) for whole in outputs[::count])
         check = DriftCheck(layout.suspicion, moved - as_it_came)
         drift = check.offset if layout.follows_check else drift
     elif layout.checked_drift:
@@ -38,7 +40,11 @@ def merge(outputs: list[Outputs], layout: Layout, least_score: float, usual: flo
         warning = f"ir lay ({x:.0f}, {y:.0f}) px off rgb and was moved. If this goes on, calibrate"
         warnings = (warning,)
 
-    objects = objects_in(outputs[-1 if drift else 0], least_score)
+    chosen = outputs[-count:] if drift else outputs[:count]
+    if layout.windows:
+        objects = joined(chosen, layout.windows, least_score)
+    else:
+        objects = objects_in(chosen[0], least_score)
     main = rgb or ir
     assert main is not None
     table = np.full((len(objects.scores), COLUMNS), np.nan)

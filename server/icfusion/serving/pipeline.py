@@ -6,7 +6,8 @@ measure -> the camera's owner decides -> render views -> engine -> merge -> trac
 import asyncio
 import logging
 import time
-from contextlib import AsyncExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import AsyncExitStack, ExitStack, contextmanager
 from typing import Literal, NamedTuple
 
 from icfusion._tasks import start_task
@@ -15,8 +16,10 @@ from icfusion.cameras.camera import Camera
 from icfusion.cameras.registry import Sender, Ticket
 from icfusion.cameras.sightings import FAINT_SHARE
 from icfusion.cameras.state import Decision
+from icfusion.errors import BusyError
 from icfusion.findings import Findings, Outcome
 from icfusion.frames import Frame, FrameInput, Profile
+from icfusion.frames.alignment import Spot
 from icfusion.frames.budget import DECODED_BYTES, working_bytes
 from icfusion.frames.measure import measure
 from icfusion.frames.prepare import opened
@@ -48,6 +51,10 @@ class Pair(NamedTuple):
     skew_ms: float | None = None
     arrived: float | None = None
     """On the monotonic clock, if it was before this call."""
+    spots: Sequence[Spot] = ()
+    """Where a live camera has reason to look closely."""
+    queue_limit: int | None = None
+    """How many views may wait, for a request. Its first has its place already."""
 
 
 async def detect(core: Core, pair: Pair) -> Outcome:
@@ -55,7 +62,7 @@ async def detect(core: Core, pair: Pair) -> Outcome:
     model, profile = snapshot.ready(), snapshot.profile_for(options)
     named = None if pair.origin == "trial" or options.stateless else options.camera
     sender = Sender(named, pair.origin == "pulled") if named else None
-    turn = None
+    turn, queued = None, ExitStack()
     try:
         async with AsyncExitStack() as holding:
             if named and not pair.small:
@@ -65,7 +72,11 @@ async def detect(core: Core, pair: Pair) -> Outcome:
             if not (quick := pair.small and size <= _QUICK_BYTES):
                 room = core.ledger.holding(Account.DECODED_BYTES, size, DECODED_BYTES)
                 await holding.enter_async_context(room)
-            measured = await core.compute(quick, measure, *frames, model.input, profile)
+            measured = await core.compute(quick, measure, *frames, model.input, profile, pair.spots)
+            if measured.windows:
+                quick = False
+                if pair.queue_limit is not None:
+                    queued.enter_context(_queued(core, len(measured.windows), pair.queue_limit))
             decision = Decision(measured.statuses)
             if sender:
                 summary = summarise(measured)
@@ -93,8 +104,40 @@ async def detect(core: Core, pair: Pair) -> Outcome:
             await asyncio.shield(start_task(_give_evidence(core, ticket, pair, profile, outcome)))
         return outcome
     finally:
+        queued.close()
         if sender and turn is not None:
             start_task(core.cameras.give_up(sender, turn))
+
+
+async def carry_on(core: Core, pair: Pair, earlier: Findings) -> Outcome:
+    """For a live camera whose scene is still. Its tracks and rules go on from earlier findings."""
+    options, now = pair.options, time.monotonic()
+    assert options.camera is not None
+    findings = earlier._replace(
+        drift_check=None,
+        timing_ms=dict.fromkeys(earlier.timing_ms, 0.0),
+        echoed=_echoed(options),
+        skew_ms=pair.skew_ms,
+        delay_ms=round(1000 * (now - (pair.arrived or now)), 1),
+    )
+    sender = Sender(options.camera, pulled=True)
+    tracking, ticket = await core.cameras.carry_on(sender, options.stamp(), findings)
+    outcome = Outcome(findings, tracking)
+    if ticket:
+        await _give_evidence(core, ticket, pair, core.snapshot.profile_for(options), outcome)
+    return outcome
+
+
+@contextmanager
+def _queued(core: Core, close_views: int, limit: int) -> Iterator[None]:
+    """A request with none beside it always fits, however short the queue is."""
+    core.ledger.add(Account.QUEUED_VIEWS, close_views)
+    try:
+        if core.ledger.total(Account.QUEUED_VIEWS) > max(limit, 1 + close_views):
+            raise BusyError(f"the queue has no room for this pair's {1 + close_views} views")
+        yield
+    finally:
+        core.ledger.add(Account.QUEUED_VIEWS, -close_views)
 
 
 async def _give_evidence(
@@ -116,6 +159,10 @@ async def drawn_evidence(
 
 def _opened(pair: Pair) -> tuple[Frame | None, Frame | None]:
     return opened(pair.rgb, "rgb", bgr=pair.bgr), opened(pair.ir, "ir", bgr=pair.bgr)
+
+
+def _echoed(options: Options) -> dict[str, str | None]:
+    return {key: getattr(options, key) for key in ("camera", "frame_id", "captured_at")}
 
 
 def _findings(
@@ -155,7 +202,7 @@ def _findings(
         warnings=layout.warnings + merged.warnings + tuple(heat_warnings),
         model={"name": model.name, "id": model.id},
         timing_ms={stage: round(1000 * spent, 2) for stage, spent in seconds.items()},
-        echoed={key: getattr(options, key) for key in ("camera", "frame_id", "captured_at")},
+        echoed=_echoed(options),
         skew_ms=pair.skew_ms,
         delay_ms=round(1000 * (now - (pair.arrived or started)), 1),
         area_celsius=peaks,

@@ -96,7 +96,7 @@ class Service:
             await self.workers.collect_tallies()
         core = self.core
         ready = core.snapshot.model is not None and not core.snapshot.fault
-        queue = core.ledger.total(Account.REQUESTS)
+        queue = core.ledger.total(Account.QUEUED_VIEWS)
         return generate_latest(Metrics(ready, queue, core.tally, await self.site.report()))
 
     async def _load_model(self) -> ModelInfo:

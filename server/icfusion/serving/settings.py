@@ -50,7 +50,7 @@ class Settings(BaseSettings):
     tls_key: Path | None = None
     """Its key, unless it is in that file."""
     max_queue: int = Field(default=64, ge=1)
-    """Requests in hand before a 503."""
+    """Requests in hand before a 503. Each close view counts as one more."""
     deadline: float = Field(default=10, ge=0.01, le=3600)
     """Seconds to answer within, from an upload's end."""
     engine_timeout: float = Field(default=30, ge=0.1)

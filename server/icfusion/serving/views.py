@@ -9,8 +9,9 @@ from icfusion.frames.alignment import Alignment
 from icfusion.frames.drift import Offset, Suspicion, find_drift, without_drift
 from icfusion.frames.measure import Measurement, Status
 from icfusion.frames.names import Sensor
-from icfusion.frames.render import View, render, sensor_warnings
+from icfusion.frames.render import View, close_views, render, sensor_warnings
 from icfusion.frames.temperature import Temperatures
+from icfusion.frames.windows import Window
 
 
 class UnusablePairError(InputError):
@@ -23,14 +24,16 @@ class UnusablePairError(InputError):
 
 class Layout(NamedTuple):
     alignment: Alignment
+    windows: list[Window]
+    """The whole view is followed by a close one for each of these."""
     statuses: dict[Sensor, Status]
     temperatures: Temperatures | None
     warnings: tuple[str, ...]
     drift: Offset | None
-    """What was taken out of the last view, if its camera holds an offset."""
+    """What was taken out of the last views, if its camera holds an offset."""
     checked_drift: bool
     suspicion: Suspicion | None
-    """If there is one, the views are the pair as it came and the pair without that offset."""
+    """If there is one, all views come twice: of the pair as it came, and without that offset."""
     follows_check: bool
     """Whether the check decides this pair's answer, and not what its camera has learnt."""
 
@@ -47,14 +50,15 @@ def render_views(
     checked = realigns and decision.check_drift
     suspicion = find_drift(*view) if checked else None
     drift = decision.drift if realigns else None
+    views = []
+    for offset in (None, suspicion.offset) if suspicion else (drift,):
+        views.append(View(view.rgb, without_drift(view.ir, offset)) if offset else view)
+        views += close_views(measured, spec, profile, statuses, decision.levels, offset)
     if suspicion:
-        views = [view, View(view.rgb, without_drift(view.ir, suspicion.offset))]
         drift = drift and suspicion.offset
-    else:
-        views = [View(view.rgb, without_drift(view.ir, drift)) if drift else view]
     temperatures = measured.ir.temperatures if measured.ir else None
     warnings = sensor_warnings(statuses) + measured.warnings + decision.warnings
     return views, Layout(
-        measured.alignment, statuses, temperatures, warnings,
+        measured.alignment, measured.windows, statuses, temperatures, warnings,
         drift, checked, suspicion, not decision.knows_drift,
     )  # fmt: skip

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import av
 
 from icfusion.errors import InputError
+from icfusion.sources.hardware import on_hardware
 from icfusion.sources.inputs import Input
 from icfusion.sources.state import SourceState
 
@@ -44,13 +45,16 @@ class _Pending(NamedTuple):
 class Source:
     """Reading never waits for decoding, so no delay builds up in a socket's buffer."""
 
-    def __init__(self, name: str, opened: Input, on_packet: Callable[[], None]) -> None:
-        self.name = name
+    def __init__(
+        self, name: str, opened: Input, on_packet: Callable[[], None], hardware: str | None = None
+    ) -> None:
+        self.name, self._hardware = name, hardware
         self.used = 0
         self._input, self._on_packet = opened, on_packet
         self._pending: deque[_Pending] = deque()
         self._lock = threading.Lock()
         self._awaiting_keyframe = True
+        self._stream: av.VideoStream | None = None
         self._decoder: av.VideoCodecContext | None = None
         self._failing_since = math.inf
         """When the first keyframe came that has given no frame since."""
@@ -131,24 +135,25 @@ class Source:
         except Exception as error:  # this thread must outlive whatever a camera sends
             return type(error).__name__
         finally:
-            self._change_decoder(None)
+            self._change_stream(None)
         return "the stream ended"
 
-    def _change_decoder(self, decoder: av.VideoCodecContext | None) -> None:
-        """The old one still holds the frames that it was reordering."""
+    def _change_stream(self, stream: av.VideoStream | None) -> None:
+        """The old decoder still holds the frames that it was reordering."""
         if self._decoder is not None:
             with self._lock:
                 self._pending.append(_Pending(time.monotonic(), self._decoder, None))
-        self._decoder = decoder
+        self._stream, self._decoder = stream, None
+        if stream is not None and (decoder := stream.codec_context) is not None:
+            self._decoder = on_hardware(decoder, self._hardware) if self._hardware else decoder
+            self._decoder.thread_count = 1  # cameras run side by side, and frame threads add delay
 
     def _keep(self, moment: float, packet: av.Packet[av.VideoStream]) -> None:
-        decoder, now = packet.stream and packet.stream.codec_context, time.monotonic()
+        if packet.stream is not self._stream:
+            self._change_stream(packet.stream)
+        decoder, now = self._decoder, time.monotonic()
         if decoder is None:
             raise InputError(self.name, "FFmpeg has no decoder for its video")
-        if decoder is not self._decoder:
-            self._change_decoder(decoder)
-        if not decoder.is_open:
-            decoder.thread_count = 1  # cameras run side by side, and frame threads add delay
         self._frames += 1
         with self._lock:
             pending = self._pending

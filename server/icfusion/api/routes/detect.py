@@ -48,10 +48,11 @@ def _options_of(request: Request) -> RequestOptions:
 def add_routes(app: FastAPI, front: Front) -> None:
     core = front.core
 
-    async def pair_in(body: Body, request: Request, options: Options) -> pipeline.Pair:
+    async def pair_in(body: Body, request: Request, options: RequestOptions) -> pipeline.Pair:
         content_type = request.headers.get("content-type", "")
         rgb, ir = await core.compute(body.is_small, frames_in, body.chunks, content_type)
-        return pipeline.Pair(rgb, ir, options, small=body.is_small)
+        limit = front.queue_limit(options.deadline_ms)
+        return pipeline.Pair(rgb, ir, options, small=body.is_small, queue_limit=limit)
 
     async def detect(request: Request, options: Annotated[RequestOptions, Query()]) -> Response:
         """Find the objects in a frame pair."""

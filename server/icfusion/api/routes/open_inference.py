@@ -75,9 +75,8 @@ def add_routes(app: FastAPI, front: Front) -> None:
             question, frames = await front.core.compute(
                 small, tensors.read, body.chunks, json_length
             )
-            pair = pipeline.Pair(
-                frames.get("rgb"), frames.get("ir"), question.options(), small=small
-            )
+            rgb, ir, limit = frames.get("rgb"), frames.get("ir"), front.queue_limit()
+            pair = pipeline.Pair(rgb, ir, question.options(), small=small, queue_limit=limit)
             outcome = await pipeline.detect(front.core, pair)
         head, tail = tensors.write(outcome.result(), question, name, _VERSION)
         if tail is None:

@@ -1,0 +1,68 @@
+"""When a live camera's pair is worth the network's time, and where it should look closely."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from icfusion.cameras.background import Background, Cells
+from icfusion.frames.alignment import Spot
+from icfusion.frames.names import Sensor
+from icfusion.frames.windows import WHOLE, Window
+
+CHECK_EVERY_S = 4.0
+"""How often the network looks at a still scene."""
+
+_LINGER_S = 1.0  # so that a track can begin, and one slow step is not the last that is seen
+
+
+class Interest(NamedTuple):
+    """What a camera's owner knows after a pair. The defaults are for knowing nothing."""
+
+    is_settled: bool = False
+    """Whether nothing would be lost if later pairs gave the same detections."""
+    followed: Sequence[Spot] = ()
+    """The tracks that move or have moved."""
+    known: Sequence[Window] = ()
+    """Every sure detection, as fractions of the frame."""
+    has_thermal: bool = False
+    """Whether the thermal sensor works."""
+
+
+class Attention:
+    def __init__(self, first_check: float) -> None:
+        """Cameras get different times for `first_check`, so that their checks never bunch."""
+        self._backgrounds: dict[Sensor, Background] = {}
+        self._sensors: set[Sensor] = set()
+        self._next_check, self._changed_at = first_check, -math.inf
+
+    def spots(
+        self, time: float, pictures: Mapping[Sensor, Cells], interest: Interest
+    ) -> list[Spot] | None:
+        """None if the last detections still hold. Else the places to look at, weightiest first."""
+        changes = [
+            (sensor, box)
+            for sensor in sorted(pictures)  # thermal first, as the better witness
+            for box in self._changes(sensor, pictures, time, interest)
+        ]
+        if changes or pictures.keys() != self._sensors:
+            self._changed_at, self._sensors = time, set(pictures)
+        if is_due := time >= self._next_check:
+            self._next_check += CHECK_EVERY_S * (1 + (time - self._next_check) // CHECK_EVERY_S)
+        if interest.is_settled and not is_due and time - self._changed_at > _LINGER_S:
+            return None
+        # A part of a known object is no far movement, small as it is.
+        new = [spot for spot in changes if not any(_touch(spot[1], b) for b in interest.known)]
+        return [*interest.followed, *new]
+
+    def _changes(
+        self, sensor: Sensor, pictures: Mapping[Sensor, Cells], time: float, interest: Interest
+    ) -> list[Window]:
+        cells, background = pictures[sensor], self._backgrounds.get(sensor)
+        if background is None or not background.fits(cells):
+            self._backgrounds[sensor] = Background(sensor, cells)
+            return [WHOLE]
+        return background.changes(cells, time, has_backup=sensor == "rgb" and interest.has_thermal)
+
+
+def _touch(a: Window, b: Window) -> bool:
+    return a[0] <= b[2] and b[0] <= a[2] and a[1] <= b[3] and b[1] <= a[3]
