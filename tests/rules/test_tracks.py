@@ -35,7 +35,7 @@ def test_one_miss_and_then_faint_sightings_keep_the_id(sure):
 
 
 def test_three_missed_pairs_keep_the_id_however_long_they_take():
-    frames = walk(100, 500)
+    frames = walk(100, 900, step=40)
     frames[10:13] = [[]] * 3
     assert Played(frames, rate=1).ids[-1] == [1]
 
