@@ -1,8 +1,10 @@
 import struct
 import subprocess
 import sys
+import tracemalloc
 import zlib
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from icfusion.errors import InputError, TooLargeError
-from icfusion.frames import InputSpec, open_frame, prepare
+from icfusion.frames import InputSpec, budget, open_frame, prepare
 from icfusion.frames.viewing import picture_of
 from icfusion.sample import sample_pair
 from tests.frames import forms
@@ -171,6 +173,20 @@ def test_a_tiff_that_inflates_beyond_its_size_is_refused():
     lying = file.replace(width + struct.pack("<I", 2000), width + struct.pack("<I", 8))
     with pytest.raises(InputError, match="more pixels than its header says"):
         open_frame(lying, "ir").pixels()
+
+
+@pytest.mark.parametrize("kind", ["float64", "float32", "int32", "false colour of 16 bits"])
+def test_the_largest_pair_that_is_taken_fits_the_budget(kind):
+    """Memory grows with the frame, so a smaller one shows it."""
+    ramp = np.tile(np.linspace(0, 255, 4000).astype(np.uint8), (2000, 1))
+    in_colour = cv2.applyColorMap(ramp, cv2.COLORMAP_INFERNO)[..., ::-1] * np.uint16(257)
+    pixels = in_colour if "colour" in kind else ramp.astype(kind)
+    file = forms.tiff(pixels, compression="zlib", rowsperstrip=len(pixels))
+    tracemalloc.start()
+    prepare(None, file, SPEC)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak / pixels.nbytes * budget.MOST_BYTES_A_PAIR < budget.DECODED_BYTES
 
 
 def test_a_pair_that_would_decode_beyond_the_budget_is_refused(detector):

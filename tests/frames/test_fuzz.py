@@ -96,6 +96,7 @@ LINES = st.one_of(*(values.map(f"{key} = {{}}".format) for key, values in SHAPED
 )
 
 
+@pytest.mark.usefixtures("memory_cap")
 @pytest.mark.filterwarnings("error")
 @settings(max_examples=400)
 @given(st.lists(LINES, max_size=3))

@@ -34,6 +34,7 @@ def damaged(draw, body):
     return body
 
 
+@pytest.mark.usefixtures("memory_cap")
 @settings(max_examples=400)
 @given(damaged(MULTIPART.read()), st.integers(0, 300))
 def test_a_damaged_form_reads_alike_however_it_arrives(body, cut):
@@ -44,6 +45,7 @@ def test_a_damaged_form_reads_alike_however_it_arrives(body, cut):
     assert outcome(body) == outcome(body[:cut], body[cut:])
 
 
+@pytest.mark.usefixtures("memory_cap")
 @settings(max_examples=300)
 @given(st.dictionaries(st.sampled_from(["rgb", "ir", "x"]), json_values | st.just("AAEC")))
 def test_any_json(content):
@@ -52,6 +54,7 @@ def test_any_json(content):
         assert [frame is None for frame in frames] == [content.get(n) is None for n in SMALL]
 
 
+@pytest.mark.usefixtures("memory_cap")
 @settings(max_examples=400)
 @given(
     st.fixed_dictionaries(

@@ -185,7 +185,7 @@ def trainset_and_a_comment(root):
 def folders_that_only_data_yaml_explains(root):
     flat(root, train="monday", val="friday")
     yolo_files(root, classes=None)
-    text = "train: ../rgb/monday\nval: [D:\\gate\\rgb\\friday]\ntest:\nnames: car, person\n"
+    text = "train: ../rgb/monday\nval: [D:\\gate\\rgb\\friday]\ntest:\nnc:\nnames: car, person\n"
     write(root / "gate.yml", text)
 
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import tracemalloc
 from contextlib import suppress
 
 import pytest
@@ -28,18 +27,8 @@ ODD_WORDS = [
     "\0", "\n", "..", "/", "C:", "*a", "&a [*a]", "!!binary", "\\ud800", "utf-32", "<object/>", "²",
 ]  # fmt: skip
 EDITS = st.tuples(st.integers(0, 999), st.sampled_from(ODD_WORDS) | st.text(max_size=4))
-MOST_BYTES = 64 << 20
 
-pytestmark = pytest.mark.timeout(120)
-
-
-@pytest.fixture(autouse=True)
-def memory_cap():
-    tracemalloc.start()
-    yield
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert peak < MOST_BYTES
+pytestmark = [pytest.mark.timeout(120), pytest.mark.usefixtures("memory_cap")]
 
 
 @pytest.mark.parametrize("files", FOLDERS, ids=lambda files: next(iter(files)))

@@ -79,6 +79,8 @@ def test_a_fault_is_reported_and_can_be_left_out(tmp_path, harm, message):
         (lambda coco: coco["images"][0].update(width=120, height=160), "is labelled at"),
         (lambda coco: coco["annotations"][0].update(category_id=9), "unknown category_id 9"),
         (lambda coco: coco["annotations"][0].update(bbox=[0.1, 0.1, 0.2, 0.2]), "in fractions"),
+        (lambda coco: coco["categories"][0].update(name="person\0"), "categories.0.name"),
+        (lambda coco: coco["categories"][0].update(name=""), "categories.0.name"),
         (lambda coco: coco["annotations"][0].pop("bbox"), "annotations.0.bbox: Field required"),
     ],
 )

@@ -35,7 +35,7 @@ _Paths = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 
 class ClassList(BaseModel):
     names: Annotated[dict[NonNegativeInt, str], BeforeValidator(_by_number)] = {}
-    nc: int | None = None
+    nc: Annotated[int | None, BeforeValidator(lambda nc: None if nc in _YAML_NULLS else nc)] = None
     kpt_shape: list[int] | None = None
     path: str = ""
     train: _Paths = Field((), validation_alias=AliasChoices("train", "train_rgb"))

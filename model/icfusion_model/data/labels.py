@@ -69,7 +69,7 @@ class _Image(_Size):
 
 class _Category(_Entry):
     id: _Id
-    name: str
+    name: str = Field(pattern=r"^\P{Cc}+$")  # not empty, and no control character
 
 
 class _Annotation(_Entry):

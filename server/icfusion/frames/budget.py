@@ -7,17 +7,17 @@ DECODED_BYTES = 1 << 30
 """The limit for all frames together."""
 
 _WORKING_COPIES = 4
-# Working on a pair of this size alone stays within the limit.
-_MOST_BYTES_A_PAIR = 400_000_000
+# Two RGB frames of the largest size. Inflating a TIFF of one strip takes three times its bytes.
+MOST_BYTES_A_PAIR = 300_000_000
 
 
 def working_bytes(*frames: Frame | None) -> int:
     """Of one pair. Raises TooLargeError for a pair that could not stay within the limit."""
     decoded = sum(f.size[0] * f.size[1] * f.bytes_per_pixel for f in frames if f)
-    if decoded > _MOST_BYTES_A_PAIR:
+    if decoded > MOST_BYTES_A_PAIR:
         raise TooLargeError(
             ", ".join(frame.field for frame in frames if frame),
             f"decoding would take {decoded // 10**6} MB, which is over the limit of "
-            f"{_MOST_BYTES_A_PAIR // 10**6} MB. Send fewer pixels, or fewer bits a pixel",
+            f"{MOST_BYTES_A_PAIR // 10**6} MB. Send fewer pixels, or fewer bits a pixel",
         )
     return _WORKING_COPIES * decoded

@@ -19,7 +19,7 @@ def to_8_bit_colour(pixels: Pixels) -> Picture:
     """Floats up to 1 are fractions. Otherwise the peak gives the depth: 8, 10, 12... bits."""
     if pixels.dtype == np.uint8:
         return pixels
-    bands = np.array_split(pixels, 1 + pixels.size // _BAND_VALUES)
+    bands = in_bands(pixels)
     peak = max(float(_finite(band).max(initial=0)) for band in bands)
     if pixels.dtype.kind == "f" and peak < 400:  # resampling overshoots a little
         full_scale = 1.0 if peak < 2 else 255.0
@@ -27,6 +27,10 @@ def to_8_bit_colour(pixels: Pixels) -> Picture:
         full_scale = 4.0 ** math.ceil(math.log(max(peak, 256), 4) - 1e-9) - 1
     scaled = (_finite(band).clip(min=0) * (255 / full_scale) for band in bands)
     return np.concatenate([band.clip(max=255).round().astype(np.uint8) for band in scaled])
+
+
+def in_bands(pixels: Pixels) -> list[Pixels]:
+    return np.array_split(pixels, 1 + pixels.size // _BAND_VALUES)
 
 
 def _finite(pixels: Pixels) -> Pixels:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from icfusion.frames.colour import JPEG_TINT, chroma, sample
+from icfusion.frames.colour import JPEG_TINT, chroma, in_bands, sample
 from icfusion.frames.decode import Picture
 
 Palette = Literal[
@@ -110,7 +110,7 @@ def inverted(pixels: Picture, palette: Palette = "auto") -> Inverted:
             costs[index] = cost + _COST_OF_NO_COLD * coldest[index]
     best = min(costs, key=costs.__getitem__)
     packed = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR565).view("<u2")[..., 0]
-    places = _places(best).take(packed)
+    places = np.concatenate([_places(best).take(band) for band in in_bands(packed)])
     fits = coldest[best] < 0.5 and _lie_on(ramps()[best][1], colours[tinted], distances[best])
     return Inverted(places, bool(fits) and not _jumps(pixels, places))
 
