@@ -40,6 +40,8 @@ class Findings(NamedTuple):
     delay_ms: float
     area_celsius: Sequence[tuple[str, float]] = ()
     """The hottest pixel of each heat rule that watches an area, by the rule's name."""
+    is_carried_on: bool = False
+    """Whether these are an earlier pair's detections, since nothing has moved."""
 
 
 class Tracking(NamedTuple):

@@ -33,14 +33,14 @@ def watched(make, work, rate, seed, motion):
     quiet, rng = [[]] * QUIET_S * rate, np.random.default_rng(seed)
     state, attention = CameraState(Camera(**script.rules)), Attention(rng.uniform(0, 4))
     alarms, looks, backdrop = {"enter": [], "cross": [], "leave": []}, [], still_scene(rng)
+    found = findings([])
     frames = zip(quiet + script.frames + quiet, quiet + truth.frames + quiet, strict=True)
     for number, (hits, true_hits) in enumerate(frames):
         time, spots = number / rate, []
         if motion:
             spots = attention.spots(time, {"ir": drawn(backdrop, true_hits, rng)}, state.interest())
         looks.append(spots is not None)
-        if spots is not None:
-            found = findings(hits)
+        found = found._replace(is_carried_on=True) if spots is None else findings(hits)
         for event in state.follow(time, found).zone_events:
             alarms[event.type].append(number)
     return alarms, np.mean(looks)

@@ -66,6 +66,16 @@ def begin_upload(server, sent, promised):
     return connection
 
 
+def test_close_views_count_against_the_queue(server, pool):
+    posts = [hold_the_engine(server, pool), pool.submit(post, server, detail="full")]
+    settle(server, 6)
+    assert_problem(post(server, detail="full"), 503, "no room for this pair's 5 views")
+    server.hang.unlink()
+    for each in posts:
+        assert each.result().status_code == 200
+    until(lambda: metric(server, "icfusion_queue") == 0)
+
+
 def test_a_lone_pair_goes_at_once_those_that_wait_are_batched_and_the_rest_refused(server, pool):
     posts = [hold_the_engine(server, pool), *(pool.submit(post, server) for _ in range(7))]
     settle(server, 8)

@@ -44,7 +44,10 @@ class Scene:
 
     def follow(self, time: float, findings: Findings) -> Tracking:
         seen, masked = self._sightings(findings)
-        sighted, lost = self._tracks.update(time, seen)
+        if findings.is_carried_on:
+            sighted, lost = self._tracks.hold(time), list[Track]()
+        else:
+            sighted, lost = self._tracks.update(time, seen)
         events = self._end(lost, "lost") if lost else []
         for rule in self._lines + self._zones:
             events += rule.follow(time, sighted)

@@ -141,6 +141,12 @@ class Track:
                 costs[seen] = cost
         return costs
 
+    def hold(self, time: float) -> None:
+        """It is where it was."""
+        self.path, self.seen_at = self.path[-1:] * 2, time
+        if self.seen.sure:
+            self.sure_at = time
+
     def miss(self) -> None:
         self.missed += 1
         self._count_pair(sure=False)

@@ -78,6 +78,14 @@ class Tracks:
         self._tracks = sighted + unseen
         return sighted, lost
 
+    def hold(self, time: float) -> list[Track]:
+        """The tracks still in sight, in a scene that has not changed. It is no new evidence."""
+        self._last_time = time
+        sighted = [track for track in self._tracks if not track.missed]
+        for track in sighted:
+            track.hold(time)
+        return sighted
+
     def _new_tracks(
         self, time: float, spare: Sequence[Sighting], taken: list[Sighting]
     ) -> Iterator[Track]:

@@ -19,9 +19,10 @@ MOST_CLOSE_VIEWS = 24
 MOST_AIMED_VIEWS = 2
 
 _OVERLAP = 0.18  # of a view's side. What is larger than that, the whole view sees well enough
-_MOST_SHRINK = 1.25  # a view may hold so many of the frame's pixels to each of its own
+_MOST_SHRINK = 1.2  # a view may hold so many of the frame's pixels to each of its own
 _SHRINK_STEP = 1.05
 _MOST_DISTORTION = 2.5  # an upright 9:16 frame at 4:3 has 2.4, and loses nothing by it
+_LEAST_AIMED_ZOOM = 2.0  # frames that allow less gain too little to pay for a second view
 _FAR = 32  # pixels of the whole view: under this height an object gains by a close view
 
 
@@ -48,7 +49,8 @@ def covering(size: Size, spec: InputSpec, detail: Detail) -> list[Window]:
 def aimed_at(spots: NDArray[np.float64], size: Size, spec: InputSpec) -> list[Window]:
     """Windows as close as those of `full`, on far `spots`: (n, 4) fractions, weightiest first."""
     far = spots[(spots[:, 3] - spots[:, 1]) * spec.height < _FAR]
-    if not len(far) or not (grid := covering(size, spec, "full")):
+    grid = covering(size, spec, "full")
+    if not len(far) or max(zoom_of(grid)) < _LEAST_AIMED_ZOOM:
         return []
     extent = np.subtract(grid[0][2:], grid[0][:2])
     reach = extent * (1 - _OVERLAP)

@@ -114,6 +114,7 @@ async def carry_on(core: Core, pair: Pair, earlier: Findings) -> Outcome:
     options, now = pair.options, time.monotonic()
     assert options.camera is not None
     findings = earlier._replace(
+        is_carried_on=True,
         drift_check=None,
         timing_ms=dict.fromkeys(earlier.timing_ms, 0.0),
         echoed=_echoed(options),
