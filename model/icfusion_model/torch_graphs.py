@@ -19,7 +19,7 @@ class Graphs:
         self, forward: Forward, spec: InputSpec, sizes: Sequence[int], device: torch.device
     ) -> None:
         shape = max(sizes), spec.height, spec.width
-        self._stream = torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
+        self._stream = torch.cuda.Stream(device)
         self._pinned = [
             torch.zeros(each, dtype=torch.uint8, pin_memory=True) for each in ((*shape, 3), shape)
         ]

@@ -66,6 +66,11 @@ def test_one_who_is_there_from_the_start_enters_on_moving(then):
     assert played.told == [("enter", 1)] and played.frames_of("enter")[0] > 50
 
 
+def test_one_who_paces_about_where_they_were_first_seen_has_moved():
+    frames = [[person(500 + shift, height=190)] for shift in (0, -40, -70, -52, -22, 8, 37, 18)]
+    assert Played(frames * 3, rate=2, zones={"gate": GATE}).told == [("enter", 1)]
+
+
 def test_one_who_comes_straight_at_a_low_camera_has_moved():
     frames = [[person(500, bottom=200 + 0.9 * h, height=h)] for h in range(60, 200, 4)]
     assert gate(frames).told == [("enter", 1)]

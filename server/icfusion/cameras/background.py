@@ -35,7 +35,7 @@ class Background:
         self._sensor = sensor
         self._renew(first)
         self._second = -math.inf
-        self._changed_lately = np.zeros(first.shape, np.uint8)
+        self._changed_lately = np.zeros(first.shape, bool)
         self._restlessness = np.zeros(first.shape, np.float32)
         self._restless = np.zeros(first.shape, bool)
 
@@ -49,7 +49,7 @@ class Background:
         person there, as `has_backup` says, so are all others, such as those of a blinking light.
         """
         self._count_seconds(time)
-        difference = cv2.subtract(cells, self._cells)
+        difference = cells - self._cells
         sample = np.sort(_sample(difference))
         low, middle, high = sample[[len(sample) // 6, len(sample) // 2, -len(sample) // 6]].tolist()
         # Noise raises the limit only so far: half a moving scene would look like noise too.
@@ -62,8 +62,8 @@ class Background:
         if not count:
             return []
 
-        around = cv2.dilate(changed.view(np.uint8), _NEARBY)
-        np.copyto(self._cells, cells - middle, where=around.view(bool))
+        around = cv2.dilate(changed.view(np.uint8), _NEARBY).view(bool)
+        np.copyto(self._cells, cells - middle, where=around)
         self._changed_lately |= around
         ignored = self._restless
         if not has_backup:
@@ -81,7 +81,7 @@ class Background:
             self._second = second
             self._restlessness = _MEMORY * self._restlessness + self._changed_lately
             self._restless = self._restlessness > _RESTLESS_FROM
-            self._changed_lately.fill(0)
+            self._changed_lately.fill(False)
 
 
 def _sample(cells: Cells) -> Cells:

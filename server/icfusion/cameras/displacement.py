@@ -32,6 +32,8 @@ class Displacement:
         self._first_step: Sighting | None = None
         """The first of the sightings away from home, while they last."""
         self._away, self._away_since, self._evidence = 0, 0.0, 0.0
+        self._went_on = False
+        """Whether it has been beyond its first step. It may have turned round since."""
 
     @property
     def is_away(self) -> bool:
@@ -64,13 +66,14 @@ class Displacement:
             return []
         if step is None:
             self._first_step, self._away, self._away_since = seen, 1, time
-            self._evidence = _CHANCE_COST - cost
+            self._evidence, self._went_on = _CHANCE_COST - cost, False
             return []
 
         self._away += 1
         self._evidence += _CHANCE_COST - cost
         onward = _apart(seen, step) >= max(_ONWARD * size, _ONWARD_SHARE * _apart(step, home))
-        goes_on = onward and (self._away > 2 or gone >= _FAR)
+        self._went_on |= onward
+        goes_on = self._went_on and (self._away > 2 or gone >= _FAR)
         has_settled = (
             self._away >= _SETTLED_SIGHTINGS
             and time - self._away_since >= _SETTLED_S

@@ -98,5 +98,5 @@ def _shared(boxes: Boxes, box: Boxes) -> NDArray[np.float64]:
 
 
 def _iou(a: Boxes, b: Boxes) -> float:
-    shared = _shared(a, b)
-    return float(shared / max(_area(a) + _area(b) - shared, 1e-12))
+    shared = float(_shared(a, b))
+    return shared / max(float(_area(a) + _area(b)) - shared, 1e-12)
