@@ -68,6 +68,14 @@ class Health(NamedTuple):
         seen = (sensor for sensor, status in self.statuses.items() if status in ("ok", "frozen"))
         return all(self.pictures[sensor].repeats for sensor in seen)
 
+    @property
+    def is_in_doubt(self) -> bool:
+        """A sensor's noise has stopped, which only a frozen one's does."""
+        pictures = self.pictures.values()
+        return any(
+            each.repeats and each.frozen_at is None and _was_noisy(each) for each in pictures
+        )
+
     def after(self, summary: Summary, time: float) -> Health:
         seen, statuses, pictures = summary.fingerprints, dict(summary.statuses), dict(self.pictures)
         warnings: tuple[str, ...] = ()
@@ -140,7 +148,7 @@ def _must_have_changed(picture: _Picture, other: Fingerprint | None) -> bool:
     # It stopped in the midst of a movement, which goes on in the other sensor's view.
     is_soon = picture.age <= _INTERRUPTED_WITHIN_S or picture.repeats == 2
     if picture.repeats > 1 and len(picture.run) > 2 and (is_soon or _was_noisy(picture)):
-        return movement.moved(picture.other, other, movement.restless(picture.run))
+        return movement.moved_mostly(picture.other, other, movement.restless(picture.run))
     return False
 
 

@@ -38,9 +38,16 @@ class Scene:
         """The heat rules that are in alarm."""
         return [heat.name for heat in self._heat if heat.is_hot]
 
+    def tracks_on_the_move(self) -> list[Track]:
+        """Those that have moved, or may be beginning to."""
+        return [t for t in self._tracks if not t.lost and (t.moved or t.is_stirring)]
+
     def follow(self, time: float, findings: Findings) -> Tracking:
         seen, masked = self._sightings(findings)
-        sighted, lost = self._tracks.update(time, seen)
+        if findings.is_carried_on:
+            sighted, lost = self._tracks.hold(time), list[Track]()
+        else:
+            sighted, lost = self._tracks.update(time, seen)
         events = self._end(lost, "lost") if lost else []
         for rule in self._lines + self._zones:
             events += rule.follow(time, sighted)

@@ -30,6 +30,9 @@ class Tracks:
         self._ids = itertools.count(1)
         self._last_time = -math.inf
 
+    def __iter__(self) -> Iterator[Track]:
+        return iter(self._tracks)
+
     def clear(self) -> list[Track]:
         """Returns the tracks that this ends. Their ids are not used again."""
         ended, self._tracks = self._tracks, []
@@ -74,6 +77,14 @@ class Tracks:
             sighted += self._new_tracks(time, spare, [track.seen for track in sighted])
         self._tracks = sighted + unseen
         return sighted, lost
+
+    def hold(self, time: float) -> list[Track]:
+        """The tracks still in sight, in a scene that has not changed. It is no new evidence."""
+        self._last_time = time
+        sighted = [track for track in self._tracks if not track.missed]
+        for track in sighted:
+            track.hold(time)
+        return sighted
 
     def _new_tracks(
         self, time: float, spare: Sequence[Sighting], taken: list[Sighting]
