@@ -1,6 +1,7 @@
 """What is held out, what is taught, and when a model counts as better."""
 
 from datetime import UTC, datetime
+from itertools import product
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from icfusion.runtime.loading import load_model
 from icfusion.serving.evidence import evidence_of
 from icfusion_model.data.dataset import Example
 from icfusion_model.learning.comparison import Comparison, mistakes
+from icfusion_model.learning.focus import all_but, focused
 from icfusion_model.learning.lessons import Lesson, Moment, read_lessons, with_doubts
 from icfusion_model.learning.split import by_time
 from icfusion_model.metrics import Found
@@ -30,7 +32,8 @@ def corners(*boxes):
 def lesson(camera="gate", time=0.0, has_false=True):
     crowds = [(0, corners(UNCHECKED)[0])]
     example = Example("", None, None, (640, 480), corners(PERSON), np.zeros(1, np.int64), crowds)
-    return Lesson(Moment(camera, time), example, corners(*[STATUE] * has_false), Profile())
+    false = corners(*[STATUE] * has_false), np.zeros(int(has_false), np.int64)
+    return Lesson(Moment(camera, time), example, *false, Profile())
 
 
 def found(*boxes, label=0):
@@ -99,6 +102,29 @@ def test_only_judged_boxes_teach_and_what_was_never_shown_is_no_background(tmp_p
     assert taught.example.corners == pytest.approx(corners(near))
     overlaps = [[iou(box, each) for each in (near, far, car)] for _, box in taught.example.crowds]
     assert (np.max(overlaps, axis=0) > 0.5).tolist() == [False, False, True]
+
+
+def covers(regions, x, y):
+    return any(x1 < x < x2 and y1 < y < y2 for x1, y1, x2, y2 in regions)
+
+
+tenths = st.lists(st.integers(0, 10), min_size=2, max_size=2, unique=True).map(sorted)
+
+
+@given(st.lists(st.tuples(tenths, tenths), max_size=5))
+def test_the_rest_of_a_frame_is_all_that_no_box_covers(spans):
+    boxes = corners(*[(x1, y1, x2, y2) for (x1, x2), (y1, y2) in spans]) / 10
+    rest = list(all_but(boxes))
+    for point in product(np.arange(0.05, 1, 0.1), repeat=2):
+        assert covers(rest, *point) != covers(boxes, *point)
+
+
+def test_a_class_is_background_only_where_a_reviewer_has_denied_it():
+    crowds = focused(lesson(), classes=2).example.crowds
+    spots = [(0.15, 0.3), (0.45, 0.3), (0.75, 0.3), (0.9, 0.9)]  # the three boxes, and the ground
+    excused = [[covers([box for n, box in crowds if n == own], *spot) for spot in spots]
+               for own in (0, 1)]  # fmt: skip
+    assert excused == [[True, False, True, True], [False, True, True, True]]
 
 
 def test_a_frozen_sensors_frame_is_not_kept(detector, pair):

@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 
 from icfusion.events.review_store import FILE_NAME, ReviewStore
+from icfusion.frames import Profile
+from icfusion.runtime.loading import load_model
+from icfusion_model.learning.bystanders import lost_alarms
 from tests.learning.statue import CAMERAS, square
 from tests.support import HTTP, starter_with, until
 
@@ -36,6 +39,15 @@ def test_wrong_marks_are_refused_with_the_cause(place):
     assert place.api.get(path).json()["revision"] == 0
     assert place.api.get("/reviews/7").status_code == 404
     assert place.api.post("/cameras/square/reviews").status_code == 404  # it has no source
+
+
+def test_a_model_that_would_lose_a_cameras_alarms_is_named(place, folder):
+    place.someone_passes()
+    (folder / "deaf.onnx").write_bytes(starter_with(threshold=0.999))
+    old, deaf = (load_model(path, device="cpu") for path in (None, folder / "deaf.onnx"))
+    site = folder / "history", {"square": Profile(), "quiet": Profile()}
+    assert lost_alarms(*site, old, old) is None
+    assert "at square, it finds the objects of only 0" in lost_alarms(*site, old, deaf)
 
 
 def test_reviewed_frames_outlast_the_pruning_of_their_alarms(place, folder):

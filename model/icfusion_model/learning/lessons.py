@@ -40,6 +40,8 @@ class Lesson:
     """Its objects are the boxes marked right, and its crowds those that nobody checked."""
     false_corners: NDArray[np.float32]
     """(n, 4), of the boxes marked false"""
+    false_classes: NDArray[np.int64]
+    """(n,)"""
     profile: Profile
 
 
@@ -49,13 +51,13 @@ def read_lessons(store: ReviewStore, model: Description) -> list[Lesson]:
     for listed in store.page().reviews:
         if any(mark.verdict for mark in listed.marks) and (found := store.find(listed.id)):
             try:
-                lessons.append(_lesson(*found, model))
+                lessons.append(lesson_of(*found, model))
             except InputError as error:
                 log.warning("Review %d is left out: %s", listed.id, error)
     return sorted(lessons, key=lambda lesson: lesson.moment.time)
 
 
-def _lesson(review: Review, frames: ReviewedFrames, model: Description) -> Lesson:
+def lesson_of(review: Review, frames: ReviewedFrames, model: Description) -> Lesson:
     rgb, ir, profile = frames
     if profile.rgb_crop if rgb else profile.crop:
         raise InputError("camera", "its boxes are on a frame that its profile crops")
@@ -75,11 +77,11 @@ def _lesson(review: Review, frames: ReviewedFrames, model: Description) -> Lesso
     )
     captured = unix_seconds(review.captured_at or "0")
     time = captured if is_a_date(captured) else review.time.timestamp()
-    return Lesson(Moment(review.camera, time), example, corners[false], profile)
+    return Lesson(Moment(review.camera, time), example, corners[false], classes[false], profile)
 
 
 def with_doubts(lessons: Sequence[Lesson], model: LoadedModel) -> list[Lesson]:
-    """What the model sees and no reviewer was shown, as in a mask, must not become background."""
+    """What the model sees and no reviewer was shown, as in a mask, is unchecked too."""
     return [
         _with_doubts(lesson, found.corners.astype(np.float32), found.classes)
         for lesson, found in zip(lessons, find_in(lessons, model, DOUBTFUL_SHARE), strict=True)

@@ -11,6 +11,7 @@ from icfusion.runtime.model_file import content_id
 from icfusion_model.data.dataset import Dataset
 from icfusion_model.data.sets import TrainingSet
 from icfusion_model.data.writer import write_dataset
+from icfusion_model.learning.focus import focused
 from icfusion_model.learning.lessons import Moment, as_datasets
 from icfusion_model.learning.split import Split
 from icfusion_model.training.processes import Process
@@ -57,7 +58,8 @@ class Round:
         with atomic_write(self._learnt) as file:
             file.write(json.dumps(sorted(moments)).encode())
 
-        sets = [TrainingSet(each, len(each.examples)) for each in as_datasets(split.train, labels)]
+        lessons = [focused(lesson, len(labels)) for lesson in split.train]
+        sets = [TrainingSet(each, len(each.examples)) for each in as_datasets(lessons, labels)]
         # The run gets no held-out frame, or it would choose its step and threshold on them.
         data = TrainingData(
             labels, sets, [Dataset(labels, [])], {}, {"frames": str(len(split.train))}

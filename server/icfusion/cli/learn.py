@@ -37,6 +37,7 @@ def learn(
         import icfusion_export
         from icfusion.events.review_store import ReviewStore
         from icfusion_model.checkpoint import STARTER_CHECKPOINT, load_checkpoint
+        from icfusion_model.learning.bystanders import lost_alarms
         from icfusion_model.learning.comparison import Comparison
         from icfusion_model.learning.lessons import find_in, read_lessons, with_doubts
         from icfusion_model.learning.rounds import Round
@@ -44,7 +45,9 @@ def learn(
         from icfusion_model.training.processes import joined
         from icfusion_model.training.recipe import load_recipe
 
-    history, place = _history_of(cameras), model or learned_model_of(cameras)
+    file, place = read_cameras_file(cameras), model or learned_model_of(cameras)
+    if file.history is None or not (history := cameras.parent / file.history.folder).is_dir():
+        raise ConfigError(f"{cameras} has no history, and so no reviews. Add [history] to it")
     if model and is_checkpoint(model):
         raise ConfigError(
             f"--model {model} is a checkpoint. Serve what `icfusion export` makes of it"
@@ -56,6 +59,8 @@ def learn(
     start = start_from or (earlier.checkpoint if earlier else is_starter and STARTER_CHECKPOINT)
     if not start:
         raise ConfigError(f"give the checkpoint that {place} was exported from, with --start-from")
+    if load_checkpoint(start, need_labels=False).network.classes != len(about.labels):
+        raise ConfigError(f"{start} has other classes than {place}, so it is not its checkpoint")
     settings = load_recipe(recipe).model_copy(update={"start": str(start)})
 
     learnt, lessons = earlier.learnt() if earlier else [], read_lessons(ReviewStore(history), about)
@@ -76,10 +81,12 @@ def learn(
         )
     icfusion_export.export(load_checkpoint(this.checkpoint), this.model)
 
-    found = (find_in(split.held_out, each) for each in (old, load_model(this.model, device="cpu")))
-    comparison = Comparison(split.held_out, *found)
+    new = load_model(this.model, device="cpu")
+    comparison = Comparison(split.held_out, *(find_in(split.held_out, each) for each in (old, new)))
     echo(comparison.report())
-    if objection := comparison.objection():
+    mistaken = {lesson.moment.camera for lesson in lessons if len(lesson.false_corners)}
+    others = {name: camera for name, camera in file.cameras.items() if name not in mistaken}
+    if objection := comparison.objection() or lost_alarms(history, others, old, new):
         echo(f"The new model is no better: {objection}. The serving one stays.")
     elif swap:
         _write(this.previous_model, serving.content)
@@ -89,13 +96,6 @@ def learn(
     else:
         echo(f"The new model is better. To serve it, copy {this.model} to {place}.")
     echo(f"The data set and the new model are in {this.folder}")
-
-
-def _history_of(cameras: Path) -> Path:
-    settings = read_cameras_file(cameras).history
-    if settings is None or not (folder := cameras.parent / settings.folder).is_dir():
-        raise ConfigError(f"{cameras} has no history, and so no reviews. Add [history] to it")
-    return folder
 
 
 def _write(path: Path, content: bytes) -> None:
