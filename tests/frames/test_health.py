@@ -6,7 +6,14 @@ import numpy as np
 import pytest
 
 from benchmarks.guesses.blank import is_blank
-from benchmarks.guesses.clutter import LIGHTS, as_jpeg, through_codec, with_clock, with_noise
+from benchmarks.guesses.clutter import (
+    LIGHTS,
+    as_jpeg,
+    through_codec,
+    with_clock,
+    with_noise,
+    with_overlay,
+)
 from benchmarks.guesses.data import clip
 from benchmarks.guesses.frozen import lit, streamed
 from icfusion import Detector
@@ -78,6 +85,7 @@ def noisy(pixels, levels=3, seed=0):
         (RGB, noisy(GREY, 30), ("ok", "blank")),
         (RGB, noisy(GREY)[::4, ::4] + np.uint16(8000), ("ok", "blank")),
         (RGB, as_jpeg(with_clock(GREY), 75), ("ok", "blank")),
+        (RGB, as_jpeg(with_overlay(GREY + 32), 50), ("ok", "blank")),
         (RGB, cv2.drawMarker(noisy(GREY), (320, 240), 255, 0, 40, 2), ("ok", "blank")),
         (RGB, cv2.putText(GREY.copy(), "NO SIGNAL", (170, 260), 0, 2, 255, 4), ("ok", "blank")),
         (RGB, cv2.putText(noisy(GREY), "Max 36.4 C", (220, 250), 0, 0.8, 0, 2), ("ok", "blank")),
