@@ -38,9 +38,11 @@ class ClassList(BaseModel):
     nc: Annotated[int | None, BeforeValidator(lambda nc: None if nc in _YAML_NULLS else nc)] = None
     kpt_shape: list[int] | None = None
     path: str = ""
-    train: _Paths = Field((), validation_alias=AliasChoices("train", "train_rgb"))
-    val: _Paths = Field((), validation_alias=AliasChoices("val", "valid", "validation", "val_rgb"))
-    test: _Paths = Field((), validation_alias=AliasChoices("test", "test_rgb"))
+    train: _Paths = Field(default=(), validation_alias=AliasChoices("train", "train_rgb"))
+    val: _Paths = Field(
+        default=(), validation_alias=AliasChoices("val", "valid", "validation", "val_rgb")
+    )
+    test: _Paths = Field(default=(), validation_alias=AliasChoices("test", "test_rgb"))
     """Folders of frames, or files that list them, counted from `path`."""
 
 

@@ -90,7 +90,7 @@ def newcomers(known: Detections, now: Findings, watched: Box) -> Detections:
         _is_within(box, watched) and not any(_is_within(box, each) for each in old)
         for box in sure[:, BOX].tolist()
     ]
-    return sure[np.array(is_new, bool)]
+    return np.asarray(sure[np.array(is_new, bool)])
 
 
 def _is_within(box: list[float], area: Box | list[float]) -> bool:
