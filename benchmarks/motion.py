@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from itertools import takewhile
+from itertools import product, takewhile
 from pathlib import Path
 
 import av
@@ -27,7 +27,7 @@ from icfusion.serving.lookout import Lookout
 from icfusion.serving.model_info import ModelInfo
 from icfusion.sources.pairing import Paired
 from icfusion_client import Client
-from tests.rules.scripts import PERFECT, POOR, SCRIPTS
+from tests.rules.scripts import PERFECT, POOR, SCRIPTS, only_false_boxes, only_plinths
 from tests.rules.stage import strip
 from tests.rules.watching import differences, watched
 from tests.streams.rig import write_clip
@@ -43,20 +43,18 @@ HEADER = ["alarms", "lost", "added", "over a pair late", "pairs looked at"]
 
 
 def scripts():
-    rows = []
-    for name, work in (("perfectly", PERFECT), ("poorly", POOR)):
+    """In the empty scenes, every alarm is false."""
+    empty, rows = (only_plinths, only_false_boxes), []
+    kinds = {"crossings": [each for each in SCRIPTS if each not in empty], "empty scenes": empty}
+    for kind, made_by in kinds.items():
         due, faults, shares = 0, 0, []
-        for case in (
-            (s, work, r, n) for s in SCRIPTS for r in (1, 2, 5) for n in range(1000, 1010)
-        ):
+        for case in product(made_by, (PERFECT, POOR), (1, 2, 5), range(1000, 1010)):
             (always, _), (on_motion, share) = watched(*case, False), watched(*case, True)
-            due, faults = (
-                due + sum(map(len, always.values())),
-                faults + differences(always, on_motion),
-            )
+            due += sum(map(len, always.values()))
+            faults += differences(always, on_motion)
             shares.append(share)
-        rows.append([f"detected {name}", due, *faults, f"{np.mean(shares):.0%}"])
-    print_table(["scripted scenes", *HEADER], rows)
+        rows.append([kind, due, *faults, f"{np.mean(shares):.0%}"])
+    print_table(["scripted", *HEADER], rows)
 
 
 def held(frame, seconds):
