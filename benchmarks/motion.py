@@ -25,6 +25,7 @@ from icfusion.serving.batcher import Batcher
 from icfusion.serving.core import Core, Snapshot
 from icfusion.serving.lookout import Lookout
 from icfusion.serving.model_info import ModelInfo
+from icfusion.serving.tally import SUM, Tally
 from icfusion.sources.pairing import Paired
 from icfusion_client import Client
 from tests.rules.scripts import PERFECT, POOR, SCRIPTS, only_false_boxes, only_plinths
@@ -81,7 +82,7 @@ def encoded(name, frames_of):
 async def replayed(model, files, **settings):
     """On the clips' own clock: when each alarm came, the views a pair, and all results."""
     camera = Camera(rgb_source="-", ir_source="-", **RULES, **settings)
-    (batcher := Batcher()).serve([model])
+    (batcher := Batcher(tally := Tally())).serve([model])
     core = Core(Registry({"a": camera}), batcher)
     core.snapshot = Snapshot(ModelInfo.of([model]), {"a": camera})
     start, alarms, results = time.monotonic(), defaultdict(list), []
@@ -96,7 +97,7 @@ async def replayed(model, files, **settings):
                 for event in results[-1].zone_events:
                     alarms[event.type, event.zone].append(len(results))
     batcher.close()
-    views = core.tally.counts["batch_size", (), -1]
+    views = tally.counts["batch_size", (), SUM]
     return alarms, looks / len(results), views / len(results), results
 
 

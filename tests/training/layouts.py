@@ -177,6 +177,16 @@ def coco_2017_with_numbers_as_text(root):
         write(root / f"annotations/instances_{split}2017.json", json.dumps(content))
 
 
+def detectron_with_corners(root):
+    flat(root, "{split}/rgb/{}.jpg", "{split}/ir/{}.png")
+    for split, names in NAMES.items():
+        content = json.loads(coco_text(names))
+        for entry in content["annotations"]:
+            x, y, width, height = entry["bbox"]
+            entry.update(bbox=[x, y, x + width, y + height], bbox_mode=0)
+        write(root / f"{split}.json", json.dumps(content))
+
+
 def trainset_and_a_comment(root):
     flat(root, train="trainset", val="ValSet")
     yolo_files(root, "labels/{}.png.txt", classes="# classes\n\ncar  # and vans\nperson\n\n")
@@ -265,7 +275,7 @@ def voc_with_a_namespace_and_class_lists(root):
 
 LAYOUTS = [
     coco, yolo, flir_voc, flir_coco, llvip, m3fd, coco_2017_with_numbers_as_text,
-    trainset_and_a_comment, folders_that_only_data_yaml_explains,
+    detectron_with_corners, trainset_and_a_comment, folders_that_only_data_yaml_explains,
     lists_that_only_data_yaml_explains, roboflow_polygons, label_studio_with_track_ids,
     dji_with_track_ids_first, labels_for_each_sensor_with_keypoints,
     voc_with_a_namespace_and_class_lists, tracked_boxes_with_scores, tracked_polygons,

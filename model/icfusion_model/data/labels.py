@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 from xml.etree import ElementTree
 
 import yaml
@@ -77,6 +77,8 @@ class _Annotation(_Entry):
     category_id: _Id
     bbox: tuple[float, float, float, float]
     iscrowd: bool | None = None
+    bbox_mode: Literal[0, 1] = 1
+    """Detectron2's: 0 means that `bbox` holds two corners."""
 
 
 class _Coco(_Entry):
@@ -117,7 +119,7 @@ def read_coco(file: Path) -> tuple[list[str], list[tuple[str, Labelling]]] | Non
             if getattr(entry, key) not in known:
                 raise ValueError(f"annotations.{place}: unknown {key} {getattr(entry, key)}")
         x, y, width, height = entry.bbox
-        corners = x, y, x + width, y + height
+        corners = (x, y, x + width, y + height) if entry.bbox_mode else entry.bbox
         boxes[entry.image_id].append(Box(names[entry.category_id], corners, bool(entry.iscrowd)))
     frames = [(i.file_name, Labelling(file, boxes[i.id], i.stated())) for i in coco.images]
     in_order = sorted(names, key=lambda number: (len(number), number))
