@@ -82,21 +82,16 @@ def lesson_of(review: Review, frames: ReviewedFrames, model: Description) -> Les
 
 def with_doubts(lessons: Sequence[Lesson], model: LoadedModel) -> list[Lesson]:
     """What the model sees and no reviewer was shown, as in a mask, is unchecked too."""
-    return [
-        _with_doubts(lesson, found.corners.astype(np.float32), found.classes)
-        for lesson, found in zip(lessons, find_in(lessons, model, DOUBTFUL_SHARE), strict=True)
-    ]
+    return list(map(_with_doubts, lessons, find_in(lessons, model, DOUBTFUL_SHARE), strict=True))
 
 
-def _with_doubts(
-    lesson: Lesson, corners: NDArray[np.float32], classes: NDArray[np.int64]
-) -> Lesson:
-    example = lesson.example
+def _with_doubts(lesson: Lesson, found: Found) -> Lesson:
+    example, corners = lesson.example, found.corners.astype(np.float32)
     unchecked = [box for _, box in example.crowds]
     shown = np.vstack([example.corners, lesson.false_corners, *unchecked])
     unseen = (overlaps(corners, shown) < _SAME_OBJECT_IOU).all(axis=1)
     unseen &= (corners[:, 2:] > corners[:, :2]).all(axis=1)
-    doubts = zip(classes[unseen].tolist(), corners[unseen], strict=True)
+    doubts = zip(found.classes[unseen].tolist(), corners[unseen], strict=True)
     return replace(lesson, example=replace(example, crowds=[*example.crowds, *doubts]))
 
 
