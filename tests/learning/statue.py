@@ -3,15 +3,19 @@
 import math
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import count
 
 import httpx
 import numpy as np
 
 from icfusion import scenery
+from icfusion.events.review_store import ReviewStore
+from icfusion.frames import Profile
+from icfusion.reviews import Mark, Review, ReviewedFrames
 from icfusion.scenery import Pen
 from tests.alarms.site import site
-from tests.support import encoded
+from tests.support import IR, RGB, SAMPLE_OBJECTS, encoded
 
 CAMERAS = """
 [history]
@@ -22,6 +26,7 @@ zones.path = [[0.05, 0.7], [0.62, 0.7], [0.62, 1], [0.05, 1]]
 """
 
 
+@cache
 def background():
     canvas = scenery.blank_canvas()
     scenery.street(Pen(canvas, 0, 0, 1))
@@ -33,7 +38,7 @@ def background():
     return canvas
 
 
-def passing(scene, seed, steps=5):
+def passing(seed, steps=5):
     """The frames of one person's walk along the path. Each seed gives another person and light."""
     rng = np.random.default_rng(seed)
     feet, start, way = rng.uniform(365, 450), rng.uniform(150, 280), rng.choice([-1, 1])
@@ -43,7 +48,7 @@ def passing(scene, seed, steps=5):
     )
     height, mottle = 0.85 * (feet - 205), scenery.random_mottle(rng)
     for step in range(steps):
-        canvas, x = scene.copy(), start + way * step * 0.13 * height
+        canvas, x = background().copy(), start + way * step * 0.13 * height
         scenery.person(Pen(canvas, x, feet - height, height / 100), coat, 4 * math.sin(seed + step))
         rgb, ir = scenery.photograph(canvas, rng, mottle)
         yield (
@@ -53,15 +58,15 @@ def passing(scene, seed, steps=5):
 
 
 class Square:
-    """A server that watches the statue, and an operator who judges its alarms."""
+    """A server that watches a square, and an operator to whom only the path's alarms are right."""
 
-    def __init__(self, api):
-        self.api, self._scene, self._seeds = api, background(), count()
+    def __init__(self, api, passing):
+        self.api, self._passing, self._seeds = api, passing, count()
 
     def someone_passes(self):
         """Ten minutes after the last. Returns the zones' alarms."""
         seed, began = next(self._seeds), datetime.now(UTC) - timedelta(milliseconds=1)
-        for number, (rgb, ir) in enumerate(passing(self._scene, seed)):
+        for number, (rgb, ir) in enumerate(self._passing(seed)):
             options = {"camera": "square", "captured_at": 1.8e9 + 600 * seed + number / 2}
             self.api.post(
                 "/detect", params=options, files={"rgb": rgb, "ir": ir}
@@ -73,7 +78,7 @@ class Square:
         review = self.api.get(f"/reviews/{alarm['id']}").json()
         for mark in review["marks"]:
             if mark["track_id"] == alarm["track_id"]:
-                mark["verdict"] = "false" if alarm["zone"] == "plinth" else "right"
+                mark["verdict"] = "right" if alarm["zone"] == "path" else "false"
         marking = {"marks": review["marks"], "revision": review["revision"]}
         return self.api.put(f"/reviews/{alarm['id']}", json=marking).raise_for_status().json()
 
@@ -84,9 +89,20 @@ class Square:
 
 
 @contextmanager
-def square(folder, *arguments):
+def square(folder, *arguments, cameras=CAMERAS, passing=passing):
     with (
-        site(folder, CAMERAS, *arguments, ICFUSION_API_KEY="k") as server,
+        site(folder, cameras, *arguments, ICFUSION_API_KEY="k") as server,
         httpx.Client(base_url=server.url, headers={"Authorization": "Bearer k"}, timeout=60) as api,
     ):
-        yield Square(api)
+        yield Square(api, passing)
+
+
+def review_the_sample(history, times, label="person", verdict="right"):
+    """With no server: its nearest person gets this verdict once an hour."""
+    corners = tuple(np.divide(SAMPLE_OBJECTS[0][1], [640, 480] * 2))
+    marks = [Mark(label=label, corners=corners, verdict=verdict)]
+    frames = ReviewedFrames(RGB.read_bytes(), IR.read_bytes(), Profile())
+    for hour in range(times):
+        time = datetime(2027, 1, 1, tzinfo=UTC) + timedelta(hours=hour)
+        review = Review(id=hour, camera="square", time=time, captured_at=None, marks=marks)
+        ReviewStore(history).save(review, frames)

@@ -1,5 +1,6 @@
 """What is held out, what is taught, and when a model counts as better."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import product
 
@@ -11,14 +12,15 @@ from hypothesis import strategies as st
 from icfusion.events.review_store import ReviewStore
 from icfusion.frames import Profile
 from icfusion.reviews import Mark, Review, ReviewedFrames, unchecked
-from icfusion.runtime.loading import load_model
 from icfusion.serving.evidence import evidence_of
 from icfusion_model.data.dataset import Example
 from icfusion_model.learning.comparison import Comparison, mistakes
 from icfusion_model.learning.focus import all_but, focused
 from icfusion_model.learning.lessons import Lesson, Moment, read_lessons, with_doubts
+from icfusion_model.learning.restraint import least_share, unlearnt
 from icfusion_model.learning.split import by_time
 from icfusion_model.metrics import Found
+from tests.learning.statue import review_the_sample
 from tests.support import IR, RGB, SAMPLE_OBJECTS, iou
 
 PERSON, STATUE, UNCHECKED = (0.1, 0.1, 0.2, 0.5), (0.4, 0.1, 0.5, 0.5), (0.7, 0.1, 0.8, 0.5)
@@ -61,6 +63,12 @@ def test_a_new_mistake_is_both_learnt_from_and_judged_by():
     assert "0 are left to learn from" in by_time(last_night, [], 3600).shortage()
 
 
+def test_false_alarms_alone_are_not_enough():
+    nobody = replace(lesson().example, corners=corners(), classes=np.zeros(0, np.int64))
+    only_false = [replace(lesson(time=60 * minute), example=nobody) for minute in range(60)]
+    assert "have 0 boxes marked right" in by_time(only_false, [], 30).shortage()
+
+
 @pytest.mark.parametrize(
     ("answer", "expected"),
     [
@@ -89,12 +97,12 @@ def test_a_model_is_better_only_beyond_chance_and_with_nobody_lost(new, objectio
     assert objection in said if objection else said is None
 
 
-def test_only_judged_boxes_teach_and_what_was_never_shown_is_no_background(tmp_path):
+def test_only_judged_boxes_teach_and_what_was_never_shown_is_no_background(tmp_path, detector):
     near, far, car = (tuple(np.divide(box, [640, 480] * 2)) for _, box in SAMPLE_OBJECTS)
     marks = [Mark(label="person", corners=near, verdict="right"),
              Mark(label="person", corners=far, verdict="false")]  # fmt: skip
     frames = ReviewedFrames(RGB.read_bytes(), IR.read_bytes(), Profile(classes=("person",)))
-    store, model = ReviewStore(tmp_path), load_model(device="cpu")
+    store, model = ReviewStore(tmp_path), detector.model
     for id, own in enumerate([marks, [Mark(label="person", corners=near)]]):
         store.save(Review(id=id, camera="a", time=NOW, captured_at="3.5", marks=own), frames)
     [taught] = with_doubts(read_lessons(store, model.description), model)
@@ -102,6 +110,22 @@ def test_only_judged_boxes_teach_and_what_was_never_shown_is_no_background(tmp_p
     assert taught.example.corners == pytest.approx(corners(near))
     overlaps = [[iou(box, each) for each in (near, far, car)] for _, box in taught.example.crowds]
     assert (np.max(overlaps, axis=0) > 0.5).tolist() == [False, False, True]
+
+
+def test_a_false_box_must_be_far_below_the_threshold_and_a_right_one_above_it():
+    both = found(PERSON, STATUE)
+    assert unlearnt(lesson(), found(PERSON, UNCHECKED), 0.5) == 0
+    assert unlearnt(lesson(), both._replace(scores=np.array([0.9, 0.3])), 0.5) == 1
+    assert unlearnt(lesson(), both._replace(scores=np.array([0.4, 0.3])), 0.5) == 2
+
+
+@pytest.mark.parametrize("needed", [0.25, 0.75, 1])
+def test_the_least_change_that_learns_the_lessons_is_kept(tmp_path, detector, needed):
+    review_the_sample(tmp_path, times=1)
+    about = detector.model.description
+    deaf = replace(detector.model, description=about.model_copy(update={"threshold": 0.999}))
+    lessons = read_lessons(ReviewStore(tmp_path), about)
+    assert least_share(lessons, lambda share: deaf if share < needed else detector.model) == needed
 
 
 def covers(regions, x, y):

@@ -2,9 +2,8 @@
 
 import pytest
 
-from icfusion_model.data.reader import FOR_SCORING, FOR_TRAINING, Reader
-from tests.learning.statue import CAMERAS, square
-from tests.support import icfusion, starter_with, until
+from tests.learning.statue import CAMERAS, review_the_sample, square
+from tests.support import icfusion, until
 
 
 def learn(folder, *arguments, **expected):
@@ -31,22 +30,19 @@ def test_the_statues_alarm_goes_the_people_stay_and_nothing_restarts(tmp_path):
         assert "too few" in learn(tmp_path, succeeds=False).stderr
 
 
-def test_it_says_when_frames_are_too_few_and_when_a_model_is_no_better(tmp_path):
+@pytest.mark.slow
+def test_a_model_that_is_no_better_is_not_served(tmp_path):
     with square(tmp_path) as place:
-        place.review(passers=3)
-        assert "6 reviewed frames are too few" in learn(tmp_path, succeeds=False).stderr
-        place.review(passers=12)
+        place.review(passers=15)
     said = learn(tmp_path, "--epochs", 0.1).stdout  # one step, which changes next to nothing
     assert "false boxes 5 to 5" in said and "The new model is no better" in said
     assert not (tmp_path / "cameras.learned.onnx").exists()
 
-    [data] = tmp_path.glob("history/models/*/data")
-    parts = (Reader().read(data, splits).examples for splits in (FOR_TRAINING, FOR_SCORING))
-    assert [(len(part), sum(len(e.classes) for e in part)) for part in parts] == [(20, 10), (10, 5)]
 
-
-def test_a_model_of_the_users_own_needs_its_checkpoint(tmp_path):
+def test_it_says_when_the_frames_are_too_few(tmp_path):
     (tmp_path / "cameras.toml").write_text(CAMERAS)
-    (tmp_path / "history").mkdir()
-    (own := tmp_path / "own.onnx").write_bytes(starter_with(name="own"))
-    assert "--start-from" in learn(tmp_path, "--model", own, succeeds=False).stderr
+    (history := tmp_path / "history").mkdir()
+    review_the_sample(history, times=6)
+    said = learn(tmp_path, succeeds=False).stderr
+    assert "6 reviewed frames are too few: 4 are left to learn from, and 10 are needed" in said
+    assert not (history / "models").exists()

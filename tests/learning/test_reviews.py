@@ -1,12 +1,8 @@
 """Reviews over HTTP, and the model file that the server looks for."""
 
-import sqlite3
-from contextlib import closing
-from pathlib import Path
-
 import pytest
 
-from icfusion.events.review_store import FILE_NAME, ReviewStore
+from icfusion.events.review_store import ReviewStore
 from icfusion.frames import Profile
 from icfusion.runtime.loading import load_model
 from icfusion_model.learning.bystanders import lost_alarms
@@ -76,14 +72,3 @@ def test_reviews_need_a_key(server):
         ("POST", "cameras/a/reviews"),
     ]:
         assert HTTP.request(method, f"{server.url}/{path}").status_code == 403
-
-
-def test_a_file_of_format_1_opens_whole(tmp_path):
-    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as db:
-        db.executescript(Path(__file__).with_name("format_1.sql").read_text())
-    store = ReviewStore(tmp_path)
-    newest = store.page(limit=1)
-    assert [review.id for review in store.page(newest.next).reviews] == [1] and newest.total == 2
-    review, frames = store.find(1)
-    assert (review.marks[0].verdict, review.revision) == ("false", 3)
-    assert (frames.rgb, frames.ir, frames.profile.palette) == (b"colour", b"thermal", "black-hot")

@@ -22,10 +22,10 @@ class Mistakes(NamedTuple):
 def mistakes(lesson: Lesson, found: Found) -> Mistakes:
     """A box on something that nobody checked counts as neither right nor false."""
     example = lesson.example
-    fits = _fitting(found, example.corners, example.classes)  # (found, objects)
+    fits = fitting(found, example.corners, example.classes)  # (found, objects)
     crowd_corners = np.reshape([corners for _, corners in example.crowds], (-1, 4))
     crowd_classes = np.array([number for number, _ in example.crowds], np.int64)
-    excused = _fitting(found, crowd_corners, crowd_classes).any(axis=1)
+    excused = fitting(found, crowd_corners, crowd_classes).any(axis=1)
     missed, false = np.ones(len(example.classes), bool), 0
     for fit, is_excused in zip(fits, excused, strict=True):
         if (fit * missed).any():
@@ -35,7 +35,7 @@ def mistakes(lesson: Lesson, found: Found) -> Mistakes:
     return Mistakes(false, int(missed.sum()))
 
 
-def _fitting(
+def fitting(
     found: Found, corners: NDArray[np.floating], classes: NDArray[np.int64]
 ) -> NDArray[np.floating]:
     """The overlap of each found box with each given one, or 0 where they are not one object."""

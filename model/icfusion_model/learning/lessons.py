@@ -100,10 +100,14 @@ def find_in(lessons: Sequence[Lesson], model: LoadedModel, share: float = 1) -> 
     found: dict[str, Found] = {}
     for dataset in as_datasets(lessons, model.description.labels):
         profile = dataset.profile.model_copy(update={"classes": None})
-        own = model.description.threshold if profile.threshold is None else profile.threshold
-        answers = find_all(with_profile(model, profile, share * own), dataset)
+        least_score = share * threshold_of(profile, model)
+        answers = find_all(with_profile(model, profile, least_score), dataset)
         found |= zip((example.name for example in dataset.examples), answers, strict=True)
     return [found[lesson.example.name] for lesson in lessons]
+
+
+def threshold_of(profile: Profile, model: LoadedModel) -> float:
+    return model.description.threshold if profile.threshold is None else profile.threshold
 
 
 def as_datasets(lessons: Sequence[Lesson], labels: tuple[str, ...]) -> list[Dataset]:

@@ -1,6 +1,5 @@
 """A training run: stages of steps, scored and saved as it goes, and resumed where it stopped."""
 
-import copy
 import logging
 import math
 import os
@@ -27,7 +26,7 @@ from icfusion_model.training.learner import Learner
 from icfusion_model.training.processes import Process
 from icfusion_model.training.recipe import Recipe
 from icfusion_model.training.splits import TrainingData
-from icfusion_model.training.start import Start, starting_point
+from icfusion_model.training.start import Start, drawn_towards, starting_point
 from icfusion_model.training.validation import predict
 
 log = logging.getLogger(__name__)
@@ -122,12 +121,8 @@ class Run:
         weight, labels = self.recipe.start_weight, self.data.labels
         if not (weight and self.start and self.start.knows(labels)):
             return self.learner.average
-        result = copy.deepcopy(self.learner.average)
-        earlier = self.start.network_for(labels).state_dict()
-        for name, tensor in result.state_dict().items():
-            if tensor.is_floating_point():
-                tensor.lerp_(earlier[name].to(tensor), weight / (weight + self.data.frames))
-        return result
+        earlier = self.start.network_for(labels)
+        return drawn_towards(self.learner.average, earlier, weight / (weight + self.data.frames))
 
     def _score(self, losses: dict[str, float]) -> None:
         network, step = self._result(), self.learner.step

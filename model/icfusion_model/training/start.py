@@ -1,5 +1,6 @@
 """The network that a run starts from."""
 
+import copy
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -78,3 +79,12 @@ def with_labels(
             if label.casefold() in known:
                 tensor[row] = learnt[name][known.index(label.casefold())]
     return network
+
+
+def drawn_towards(trained: ICFusion, earlier: ICFusion, share: float) -> ICFusion:
+    """A mean of their weights, in which `earlier` has this share."""
+    result, weights = copy.deepcopy(trained), earlier.state_dict()
+    for name, tensor in result.state_dict().items():
+        if tensor.is_floating_point():
+            tensor.lerp_(weights[name].to(tensor), share)
+    return result

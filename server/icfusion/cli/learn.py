@@ -36,11 +36,11 @@ def learn(
     with options.needing("train"):
         import icfusion_export
         from icfusion.events.review_store import ReviewStore
-        from icfusion_model.checkpoint import STARTER_CHECKPOINT, load_checkpoint
+        from icfusion_model.checkpoint import load_checkpoint
         from icfusion_model.learning.bystanders import lost_alarms
         from icfusion_model.learning.comparison import Comparison
         from icfusion_model.learning.lessons import find_in, read_lessons, with_doubts
-        from icfusion_model.learning.rounds import Round
+        from icfusion_model.learning.rounds import Round, learnt_by, start_for
         from icfusion_model.learning.split import Split, by_time
         from icfusion_model.training.processes import joined
         from icfusion_model.training.recipe import load_recipe
@@ -53,18 +53,10 @@ def learn(
             f"--model {model} is a checkpoint. Serve what `icfusion export` makes of it"
         )
     serving = read_model_file(place if model or place.exists() else STARTER)
-    old, about = load_model(serving, device="cpu"), serving.metadata.description
-    earlier = Round.that_made(old, history)
-    is_starter = old.id == read_model_file(STARTER).id
-    start = start_from or (earlier.checkpoint if earlier else is_starter and STARTER_CHECKPOINT)
-    if not start:
-        raise ConfigError(f"give the checkpoint that {place} was exported from, with --start-from")
-    if load_checkpoint(start, need_labels=False).network.classes != len(about.labels):
-        raise ConfigError(f"{start} has other classes than {place}, so it is not its checkpoint")
-    settings = load_recipe(recipe).model_copy(update={"start": str(start)})
+    start, settings = start_for(serving, history, start_from), load_recipe(recipe)
 
-    learnt, lessons = earlier.learnt() if earlier else [], read_lessons(ReviewStore(history), about)
-    split = by_time(lessons, learnt, gap)
+    lessons = read_lessons(ReviewStore(history), serving.metadata.description)
+    split = by_time(lessons, learnt_by(start), gap)
     if shortage := split.shortage():
         raise DatasetError(
             f"{len(lessons)} reviewed frames are too few: {shortage}. Review more alarms, right "
@@ -74,11 +66,11 @@ def learn(
         f"Of {len(lessons)} reviewed frames, {len(split.train)} are to learn from "
         f"and {len(split.held_out)} are held out."
     )
+    old = load_model(serving, device="cpu")
     split, this = Split(*(with_doubts(part, old) for part in split)), Round.new(history)
     with joined(device) as process:
-        this.train(
-            split, about.labels, learnt, settings.lasting(epochs) if epochs else settings, process
-        )
+        this.train(start, split, settings.lasting(epochs) if epochs else settings, process)
+    echo(f"The new model keeps {this.restrain(start, split.train):.0%} of what training changed.")
     icfusion_export.export(load_checkpoint(this.checkpoint), this.model)
 
     new = load_model(this.model, device="cpu")
@@ -88,6 +80,8 @@ def learn(
     others = {name: camera for name, camera in file.cameras.items() if name not in mistaken}
     if objection := comparison.objection() or lost_alarms(history, others, old, new):
         echo(f"The new model is no better: {objection}. The serving one stays.")
+    elif serving.metadata.quantised:  # a server that asks for INT8 could not start on it
+        echo(f"The new model is better. To serve it in INT8, export {this.checkpoint} with --int8.")
     elif swap:
         _write(this.previous_model, serving.content)
         _write(place, this.model.read_bytes())
