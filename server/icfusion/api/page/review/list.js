@@ -60,7 +60,7 @@ export function reviewsView({ signal }) {
     h("div.card.columns",
       h("p", "Mark ", h("a", { href: "#alarms" }, "alarms"), " as right or false. Where someone was missed, save the frame " +
         "from the camera's own page. Reviewed frames are kept until you delete them."),
-      h("p", "With 30 or more, run ", h("code", "icfusion learn cameras.toml"), " on the server. It fine-tunes the model, " +
+      h("p", "With 40 or more, run ", h("code", "icfusion learn cameras.toml"), " on the server. It fine-tunes the model, " +
         "compares it with the old one on frames that it held out, and swaps it in if it is better.")),
     error, cards, older);
 }
