@@ -117,11 +117,13 @@ def show(name):
         subprocess.run(command, env=environment(), check=True)
         took = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - began
         print(f"It took {took:.0f} s of CPU time.", flush=True)
+        if not (learned := folder / "cameras.learned.onnx").exists():
+            sys.exit(f"{name}: the serving model stays, so there is nothing to compare")
         until(lambda: place.api.get("/model").json()["name"].startswith("learned-"))
         after = alarms_of(place, LATER_PASSERS)
     rows = [
         ["starter", *before, *on_the_road(None)],
-        ["learned", *after, *on_the_road(folder / "cameras.learned.onnx")],
+        ["learned", *after, *on_the_road(learned)],
     ]
     header = ["false alarms", "people's alarms", "road mAP50", "people found", "false people"]
     print_table([name, *header], rows)

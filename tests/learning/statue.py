@@ -2,6 +2,7 @@
 
 import math
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import count
@@ -106,3 +107,8 @@ def review_the_sample(history, times, label="person", verdict="right"):
         time = datetime(2027, 1, 1, tzinfo=UTC) + timedelta(hours=hour)
         review = Review(id=hour, camera="square", time=time, captured_at=None, marks=marks)
         ReviewStore(history).save(review, frames)
+
+
+def deafened(model):
+    """The same engine, with a threshold that nothing reaches."""
+    return replace(model, description=model.description.model_copy(update={"threshold": 0.999}))

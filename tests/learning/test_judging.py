@@ -20,7 +20,7 @@ from icfusion_model.learning.lessons import Lesson, Moment, read_lessons, with_d
 from icfusion_model.learning.restraint import least_share, unlearnt
 from icfusion_model.learning.split import by_time
 from icfusion_model.metrics import Found
-from tests.learning.statue import review_the_sample
+from tests.learning.statue import deafened, review_the_sample
 from tests.support import IR, RGB, SAMPLE_OBJECTS, iou
 
 PERSON, STATUE, UNCHECKED = (0.1, 0.1, 0.2, 0.5), (0.4, 0.1, 0.5, 0.5), (0.7, 0.1, 0.8, 0.5)
@@ -112,19 +112,18 @@ def test_only_judged_boxes_teach_and_what_was_never_shown_is_no_background(tmp_p
     assert (np.max(overlaps, axis=0) > 0.5).tolist() == [False, False, True]
 
 
-def test_a_false_box_must_be_far_below_the_threshold_and_a_right_one_above_it():
+def test_a_false_box_counts_by_its_score_even_below_the_threshold():
     both = found(PERSON, STATUE)
     assert unlearnt(lesson(), found(PERSON, UNCHECKED), 0.5) == 0
-    assert unlearnt(lesson(), both._replace(scores=np.array([0.9, 0.3])), 0.5) == 1
-    assert unlearnt(lesson(), both._replace(scores=np.array([0.4, 0.3])), 0.5) == 2
+    assert unlearnt(lesson(), both._replace(scores=np.array([0.9, 0.3])), 0.5) == 0.3
+    assert unlearnt(lesson(), both._replace(scores=np.array([0.4, 0.45])), 0.5) == 1.45
 
 
 @pytest.mark.parametrize("needed", [0.25, 0.75, 1])
 def test_the_least_change_that_learns_the_lessons_is_kept(tmp_path, detector, needed):
     review_the_sample(tmp_path, times=1)
-    about = detector.model.description
-    deaf = replace(detector.model, description=about.model_copy(update={"threshold": 0.999}))
-    lessons = read_lessons(ReviewStore(tmp_path), about)
+    deaf = deafened(detector.model)
+    lessons = read_lessons(ReviewStore(tmp_path), deaf.description)
     assert least_share(lessons, lambda share: deaf if share < needed else detector.model) == needed
 
 

@@ -4,9 +4,8 @@ import pytest
 
 from icfusion.events.review_store import ReviewStore
 from icfusion.frames import Profile
-from icfusion.runtime.loading import load_model
 from icfusion_model.learning.bystanders import lost_alarms
-from tests.learning.statue import CAMERAS, square
+from tests.learning.statue import CAMERAS, deafened, square
 from tests.support import HTTP, starter_with, until
 
 
@@ -37,10 +36,9 @@ def test_wrong_marks_are_refused_with_the_cause(place):
     assert place.api.post("/cameras/square/reviews").status_code == 404  # it has no source
 
 
-def test_a_model_that_would_lose_a_cameras_alarms_is_named(place, folder):
+def test_a_model_that_would_lose_a_cameras_alarms_is_named(place, folder, detector):
     place.someone_passes()
-    (folder / "deaf.onnx").write_bytes(starter_with(threshold=0.999))
-    old, deaf = (load_model(path, device="cpu") for path in (None, folder / "deaf.onnx"))
+    old, deaf = detector.model, deafened(detector.model)
     site = folder / "history", {"square": Profile(), "quiet": Profile()}
     assert lost_alarms(*site, old, old) is None
     assert "at square, it finds the objects of only 0" in lost_alarms(*site, old, deaf)
