@@ -1,14 +1,25 @@
 """Motion detection: when the network looks at a live camera, and where."""
 
+import av
 import cv2
 import numpy as np
 import pytest
+from av.video.reformatter import VideoReformatter
 
 from icfusion.cameras.attention import CHECK_EVERY_S, Attention, Interest
+from icfusion.cameras.background import Background
+from icfusion.cameras.camera import Camera
+from icfusion.cameras.state import CameraState
+from icfusion.findings import BOX, IR_BOX
+from icfusion.frames import InputSpec
+from icfusion.frames.alignment import align
+from icfusion.frames.video import cells_of
+from icfusion.frames.windows import WHOLE, aimed_at
 from tests.rules.scripts import PERFECT, SCRIPTS
+from tests.rules.stage import SIZE, findings, person
 from tests.rules.watching import differences, still_scene, watched
 
-SETTLED = Interest(is_settled=True, has_thermal=True)
+SETTLED = Interest(is_settled=True, thermal_view=WHOLE)
 RATE = 5
 
 
@@ -49,7 +60,9 @@ def test_a_running_clock_wakes_nothing(sensor):
 
 def test_a_blinking_light_is_passed_over_only_while_thermal_would_see_a_person_there():
     assert list(looks(blinking(40), "rgb")) == CHECKS
-    assert len(looks(blinking(40), "rgb", SETTLED._replace(has_thermal=False))) == 16 * RATE
+    for elsewhere in (None, (0.3, 0.2, 0.8, 0.8)):  # thermal is down, or has a narrower lens
+        interest = SETTLED._replace(thermal_view=elsewhere)
+        assert len(looks(blinking(40), "rgb", interest)) == 16 * RATE
     assert len(looks(blinking(40), "ir")) == 16 * RATE
 
 
@@ -66,10 +79,65 @@ def test_a_creeper_is_never_learnt_as_background():
     assert all(0.28 < x1 < x2 < 0.36 and 0.45 < y1 < y2 < 0.58 for x1, y1, x2, y2 in spots)
 
 
-def test_a_part_of_a_known_object_gets_no_close_view():
-    known = SETTLED._replace(known=[(0.1, 0.3, 0.2, 0.9)])
-    assert any(looks(blinking(40)).values())
-    assert not any(looks(blinking(40), interest=known).values())
+SPEC, FULL_HD = InputSpec(width=512, height=384), (1920, 1080)
+NEAR, FAR = (0.1, 0.3, 0.2, 0.9), (0.12, 0.47, 0.14, 0.53)
+
+
+@pytest.mark.parametrize(
+    ("known", "is_aimed_at"),
+    [([], True), ([("ir", NEAR)], False), ([("ir", FAR)], True), ([("rgb", NEAR)], True)],
+)
+def test_a_small_change_gets_a_close_view_unless_it_is_part_of_a_near_object(known, is_aimed_at):
+    looked = looks(blinking(40), interest=SETTLED._replace(known=known), seconds=10)
+    boxes = np.array([box for spots in looked.values() for _, box in spots])
+    assert bool(aimed_at(boxes, FULL_HD, SPEC)) == is_aimed_at
+
+
+def test_a_change_that_a_crop_cuts_off_gets_no_close_view():
+    alignment = align(FULL_HD, None, Camera(rgb_crop=(0, 200, 1920, 1080)))
+    above, inside = ([("rgb", (0.5, y, 0.51, y + 0.03))] for y in (0.1, 0.5))
+    assert not aimed_at(alignment.in_view(above), alignment.finest_size, SPEC)
+    assert aimed_at(alignment.in_view(inside), alignment.finest_size, SPEC)
+
+
+def test_objects_and_the_thermal_view_are_known_in_each_sensors_own_frame():
+    (width, height), state = SIZE, CameraState(Camera())
+    found = findings([person(0)])
+    found.detections[0, BOX] = np.multiply((0.25, 0.25, 0.5, 0.5), SIZE * 2)
+    found.detections[0, IR_BOX] = 0, 0, 160, 128
+    state.health = state.health._replace(watched=(width / 4, height / 4, width / 2, height))
+    state.follow(0, found._replace(sizes={"rgb": SIZE, "ir": (320, 256)}))
+    assert state.interest().known == [("rgb", (0.25, 0.25, 0.5, 0.5)), ("ir", (0, 0, 0.5, 0.5))]
+    assert state.interest().thermal_view == (0.25, 0.25, 0.5, 1)
+
+
+def test_a_change_at_the_frames_edge_keeps_its_box():
+    scene = np.zeros((100, 200), np.float32)
+    background = Background("ir", scene)
+    scene[:2, :1] = 50
+    assert background.changes(scene, 0, None) == [(0, 0, 0.005, 0.02)]
+
+
+@pytest.mark.parametrize(
+    ("pixel_format", "encode"),
+    [
+        ("gray16le", lambda celsius: (100 * (celsius + 273.15)).astype(np.uint16)),
+        ("grayf32le", lambda celsius: celsius),
+    ],
+)
+@pytest.mark.parametrize("corner_celsius", [12, 300, -45], ids=["plain", "fire", "sky"])
+def test_a_faint_person_shows_in_a_radiometric_stream(pixel_format, encode, corner_celsius):
+    def cells(warmth):
+        celsius = np.linspace(8, 16, 320, dtype=np.float32) + rng.normal(0, 0.05, (256, 320))
+        celsius[:60, :80] = corner_celsius
+        celsius[150:170, 200:208] += warmth
+        frame = av.VideoFrame.from_ndarray(encode(celsius.astype(np.float32)), pixel_format)
+        return cells_of(frame, VideoReformatter())
+
+    rng = np.random.default_rng(0)
+    background = Background("ir", cells(0))
+    assert background.changes(cells(0), 0, None) == []
+    assert background.changes(cells(3), 1, None) == [(200 / 320, 150 / 256, 208 / 320, 170 / 256)]
 
 
 @pytest.mark.parametrize("script", SCRIPTS)

@@ -22,10 +22,10 @@ class Interest(NamedTuple):
     """Whether nothing would be lost if later pairs gave the same detections."""
     followed: Sequence[Spot] = ()
     """The tracks that move or have moved."""
-    known: Sequence[Window] = ()
-    """Every sure detection, as fractions of the frame."""
-    has_thermal: bool = False
-    """Whether the thermal sensor works."""
+    known: Sequence[Spot] = ()
+    """Every sure detection, once for each sensor that sees it."""
+    thermal_view: Window | None = None
+    """The part of the RGB frame that a working thermal sensor watches too."""
 
 
 class Attention:
@@ -50,9 +50,7 @@ class Attention:
             self._next_check += CHECK_EVERY_S * (1 + (time - self._next_check) // CHECK_EVERY_S)
         if interest.is_settled and not is_due and time - self._changed_at > _LINGER_S:
             return None
-        # A part of a known object is no far movement, small as it is.
-        new = [spot for spot in changes if not any(_touch(spot[1], b) for b in interest.known)]
-        return [*interest.followed, *new]
+        return [*interest.followed, *(_with_its_objects(spot, interest.known) for spot in changes)]
 
     def _changes(
         self, sensor: Sensor, pictures: Mapping[Sensor, Cells], time: float, interest: Interest
@@ -61,7 +59,15 @@ class Attention:
         if background is None or not background.fits(cells):
             self._backgrounds[sensor] = Background(sensor, cells)
             return [WHOLE]
-        return background.changes(cells, time, has_backup=sensor == "rgb" and interest.has_thermal)
+        return background.changes(cells, time, interest.thermal_view if sensor == "rgb" else None)
+
+
+def _with_its_objects(change: Spot, known: Sequence[Spot]) -> Spot:
+    """Widened to the objects that it touches, or a near person's hand would pass for a far one."""
+    sensor, box = change
+    touched = [other for seen_by, other in known if seen_by == sensor and _touch(box, other)]
+    x1, y1, x2, y2 = zip(box, *touched, strict=True)
+    return sensor, (min(x1), min(y1), max(x2), max(y2))
 
 
 def _touch(a: Window, b: Window) -> bool:

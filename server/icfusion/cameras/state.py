@@ -15,13 +15,13 @@ from icfusion.cameras.health import Health
 from icfusion.cameras.outages import Outages
 from icfusion.cameras.scene import Scene
 from icfusion.cameras.turns import Turns
-from icfusion.findings import BOX, SCORE, Findings, Outcome, Tracking
+from icfusion.findings import BOX, IR_BOX, SCORE, Findings, Outcome, Tracking
+from icfusion.frames.alignment import Spot
 from icfusion.frames.drift import Offset
 from icfusion.frames.measure import Status
 from icfusion.frames.names import Sensor
 from icfusion.frames.summary import Summary
 from icfusion.frames.thermal import Levels
-from icfusion.frames.windows import Window
 from icfusion.results import LeaveReason
 
 _FORGET_AFTER_S = 10.0
@@ -88,21 +88,24 @@ class CameraState:
     def interest(self) -> Interest:
         if (last := self._findings) is None:
             return Interest()
-        sensor: Sensor = "rgb" if "rgb" in last.sizes else "ir"
-        width, height = last.sizes[sensor]
+        main: Sensor = "rgb" if "rgb" in last.sizes else "ir"
 
-        def in_fractions(box: Sequence[float]) -> Window:
-            return box[0] / width, box[1] / height, box[2] / width, box[3] / height
+        def spot(sensor: Sensor, box: Sequence[float]) -> Spot:
+            width, height = last.sizes[sensor]
+            return sensor, (box[0] / width, box[1] / height, box[2] / width, box[3] / height)
 
         tracks = self.scene.tracks_on_the_move()
         # Heat changes with no movement, and a sensor in doubt is judged by its next pictures.
         in_doubt = self.settings.heat or self.outages.is_changing or self.health.is_in_doubt
-        sure = last.detections[last.detections[:, SCORE] >= last.camera_threshold, BOX]
+        sure = last.detections[last.detections[:, SCORE] >= last.camera_threshold]
+        known = [spot(main, box) for box in sure[:, BOX].tolist()]
+        known += [spot("ir", box) for box in sure[:, IR_BOX].tolist() if not math.isnan(box[0])]
+        is_backed_up = main == "rgb" and last.statuses["ir"] == "ok"
         return Interest(
             is_settled=not in_doubt and all(track.is_settled for track in tracks),
-            followed=[(sensor, in_fractions(track.seen.box)) for track in tracks],
-            known=[in_fractions(box) for box in sure.tolist()],
-            has_thermal=last.statuses["ir"] == "ok",
+            followed=[spot(main, track.seen.box) for track in tracks],
+            known=known,
+            thermal_view=spot("rgb", self.health.watched)[1] if is_backed_up else None,
         )
 
     def close(self, reason: LeaveReason) -> Outcome | None:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from icfusion.errors import InputError
-from icfusion.frames.pixels import Pixels, upright
+from icfusion.frames.pixels import MIN_SIDE, Pixels, upright
 from icfusion.frames.yuyv import is_stacked
 
 MOST_SKEW_S = 0.25
@@ -22,6 +22,7 @@ MOST_SKEW_S = 0.25
 
 _EXIF_OF_ROTATION = {90: 8, 180: 3, 270: 6}
 _FEWEST_CELLS_ACROSS, _MOST_CELL_SIDE = 160, 6
+_LEVELS_IN_A_FLOAT_UNIT = 255  # floats are fractions or degrees, so far less than 1 is a change
 _TS_PACKET_BYTES = (188, 192, 204)
 # By how much a whole file's last packet may fall short of the length that its header gives.
 _SLACK_S, _SLACK_FRAMES = 0.1, 2
@@ -112,14 +113,13 @@ def pixels_of(frame: av.VideoFrame, converter: VideoReformatter) -> Pixels:
 
 def cells_of(frame: av.VideoFrame, converter: VideoReformatter) -> NDArray[np.float32]:
     """Its brightness, in cells that are small enough for a far person to fill a few."""
-    side = min(max(frame.width // _FEWEST_CELLS_ACROSS, 1), _MOST_CELL_SIDE)
+    side = min(frame.width // _FEWEST_CELLS_ACROSS, frame.height // MIN_SIDE, _MOST_CELL_SIDE) or 1
     width, height = frame.width // side, frame.height // side
     if frame.format.name.startswith("gray"):  # at full depth, as in `pixels_of`
-        cells = cv2.resize(
-            np.nan_to_num(frame.to_ndarray().astype(np.float32), posinf=0, neginf=0),
-            (width, height),
-            interpolation=cv2.INTER_AREA,
-        )
+        values = frame.to_ndarray()
+        scale = _LEVELS_IN_A_FLOAT_UNIT if values.dtype.kind == "f" else 1
+        levels = np.nan_to_num(scale * values.astype(np.float32), posinf=0, neginf=0)
+        cells = cv2.resize(levels, (width, height), interpolation=cv2.INTER_AREA)
     else:
         small = converter.reformat(frame, width, height, "gray", interpolation="AREA", threads=1)
         cells = small.to_ndarray()

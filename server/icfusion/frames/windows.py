@@ -23,7 +23,7 @@ _MOST_SHRINK = 1.2  # a view may hold so many of the frame's pixels to each of i
 _SHRINK_STEP = 1.05
 _MOST_DISTORTION = 2.5  # an upright 9:16 frame at 4:3 has 2.4, and loses nothing by it
 _LEAST_AIMED_ZOOM = 2.0  # frames that allow less gain too little to pay for a second view
-_FAR = 32  # pixels of the whole view: under this height an object gains by a close view
+_FAR_UNDER_PIXELS = 32  # of the whole view's height: such an object gains by a close view
 
 
 def covering(size: Size, spec: InputSpec, detail: Detail) -> list[Window]:
@@ -48,7 +48,9 @@ def covering(size: Size, spec: InputSpec, detail: Detail) -> list[Window]:
 
 def aimed_at(spots: NDArray[np.float64], size: Size, spec: InputSpec) -> list[Window]:
     """Windows as close as those of `full`, on far `spots`: (n, 4) fractions, weightiest first."""
-    far = spots[(spots[:, 3] - spots[:, 1]) * spec.height < _FAR]
+    widths, heights = (spots[:, 2:] - spots[:, :2]).T
+    is_in_view = (widths > 0) & (heights > 0)  # what a crop cuts off comes clipped to its edge
+    far = spots[is_in_view & (heights * spec.height < _FAR_UNDER_PIXELS)]
     grid = covering(size, spec, "full")
     if not len(far) or max(zoom_of(grid)) < _LEAST_AIMED_ZOOM:
         return []
@@ -74,9 +76,10 @@ def zoom_of(windows: Sequence[Window]) -> tuple[float, float]:
 
 
 def _span(count: int) -> float:
-    """Of so many overlapping views in a row, in sides of one."""
+    """The length that so many overlapping views cover in a row, where one view's side is 1."""
     return count - (count - 1) * _OVERLAP
 
 
 def _count(span: float) -> int:
+    """How many overlapping views it takes to cover that length."""
     return max(1, math.ceil((span - _OVERLAP) / (1 - _OVERLAP) - 1e-9))

@@ -1,6 +1,8 @@
 """Views wait here in fair lanes, and go to whichever device is free, in batches."""
 
 import asyncio
+import math
+import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -28,6 +30,8 @@ class _Waiting:
     views: list[View]
     outputs: dict[int, Outputs] = field(default_factory=dict)
     seconds: float = 0.0
+    """For how long an engine has had any of its views. The rest of its time it was queued."""
+    last_answered: float = -math.inf
 
 
 class _Slot(NamedTuple):
@@ -136,13 +140,15 @@ class Batcher:
             self._tally.observe("batch_size", len(slots))
             each = seconds / len(slots) / len(self._seconds_in_state)
             self.seconds_a_view += _SMOOTHING * (each - self.seconds_a_view)
+        now = time.monotonic()
         for (job, view), answer in zip(slots, answers, strict=True):
             if job.answer.done():
                 continue
             if isinstance(answer, Exception):
                 job.answer.set_exception(answer)
                 continue
-            job.outputs[view], job.seconds = answer, max(job.seconds, seconds)
+            job.seconds += min(seconds, now - job.last_answered)  # batches may run side by side
+            job.outputs[view], job.last_answered = answer, now
             if len(job.outputs) == len(job.views):
                 outputs = [job.outputs[number] for number in range(len(job.views))]
                 job.answer.set_result(Inference(outputs, job.seconds))

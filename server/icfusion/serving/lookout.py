@@ -21,7 +21,7 @@ from icfusion.serving.core import Core
 from icfusion.sources.pairing import Paired
 
 _PRESSED_SHARE = 0.1
-"""Of a camera's period. If pairs wait so long for the engine, it has no time for close views."""
+"""Of a camera's period. If pairs are held up so long, the engine has no time for close views."""
 _SMOOTHING = 0.2
 
 
@@ -41,7 +41,7 @@ class Lookout:
         self._shrinkers = {sensor: VideoReformatter() for sensor in settings.sources}
         self._interest = Interest()
         self._last: Look | None = None
-        self._pairs, self._wait_s = 0, 0.0
+        self._pairs, self._held_up_s = 0, 0.0
 
     def prepare(self, paired: Paired[av.VideoFrame], model_id: str) -> Look:
         # An error on the way leaves it unset, and so the next pair is looked at.
@@ -60,7 +60,7 @@ class Lookout:
         if spots is None and last:
             return last._replace(pair=pair._replace(rgb=last.pair.rgb, ir=last.pair.ir))
         pixels = {s: pixels_of(frame, self._converters[s]) for s, frame in paired.frames.items()}
-        if not spots or self._wait_s * self._settings.fps > _PRESSED_SHARE:
+        if not spots or self._held_up_s * self._settings.fps > _PRESSED_SHARE:
             spots = []
         return Look(pair._replace(rgb=pixels.get("rgb"), ir=pixels.get("ir"), spots=spots))
 
@@ -69,10 +69,15 @@ class Lookout:
             outcome = await pipeline.carry_on(core, look.pair, look.unchanged)
         else:
             outcome = await pipeline.detect(core, look.pair)
-            self._wait_s += _SMOOTHING * (outcome.findings.timing_ms["queue"] / 1000 - self._wait_s)
+            self._note_timing(outcome.findings.timing_ms)
         self._interest = await core.cameras.interest_of(Sender(self._name, pulled=True))
         self._last = Look(look.pair, outcome.findings)
         return outcome
+
+    def _note_timing(self, timing_ms: Mapping[str, float]) -> None:
+        """A pair is held up by other cameras' views, and by its own if they outlast the period."""
+        overrun_s = max(0, timing_ms["inference"] / 1000 - 1 / self._settings.fps)
+        self._held_up_s += _SMOOTHING * (timing_ms["queue"] / 1000 + overrun_s - self._held_up_s)
 
     def _spots(
         self, time: float, frames: Mapping[Sensor, av.VideoFrame], interest: Interest
