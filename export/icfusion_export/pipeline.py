@@ -3,6 +3,7 @@
 import logging
 from pathlib import Path
 
+import numpy as np
 import onnx
 import torch
 
@@ -40,7 +41,7 @@ def _build(checkpoint: Checkpoint, half_weights: bool) -> tuple[onnx.ModelProto,
     spec = checkpoint.description.input
     log.info("Measuring the network")
     probe = make_probe(checkpoint.network, spec)
-    if deviation(probe.answer(), probe.answer()) > 0:
+    if not all(np.isfinite(part).all() for part in probe.answer()):
         raise ModelError("the network's answers are NaN or infinite, so its weights are damaged")
 
     served = for_inference(checkpoint.network)

@@ -11,7 +11,8 @@ from icfusion.runtime.engine import Frames
 from icfusion.runtime.graphs import float_tensors
 from icfusion_export.running import peaks
 
-WIDE = 65504 / 8
+_LARGEST_FP16 = 65504
+WIDE = _LARGEST_FP16 / 8
 """A site's frames can drive values further than the few that export sees."""
 
 

@@ -15,6 +15,7 @@ from icfusion.runtime.engine import INPUTS, OUTPUTS
 from icfusion.runtime.graphs import with_nodes
 
 OPSET = 18
+_NARROWED_FROM = 1024  # elements: a smaller weight is not worth its cast
 
 _FOLD_UP_TO = 1 << 18  # elements: enough for anchors, position codes and slices of weights
 
@@ -57,7 +58,7 @@ def narrow_weights(model: onnx.ModelProto) -> None:
     graph, casts = model.graph, []
     for weight in graph.initializer:
         array = numpy_helper.to_array(weight)
-        if array.dtype != np.float32 or array.size < 1024:
+        if array.dtype != np.float32 or array.size < _NARROWED_FROM:
             continue
         with np.errstate(over="ignore"):
             narrow = array.astype(np.float16)

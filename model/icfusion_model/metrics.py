@@ -13,12 +13,15 @@ from icfusion_model.data.dataset import Dataset
 from icfusion_model.network.boxes import from_corners, iou
 
 RECALLS = np.linspace(0, 1, 101)
+_IOU_50, _IOU_75 = 0, 5  # places among COCO's ten IoUs
+_PLATEAU = 0.99  # of the best F1
 
 
 class Found(NamedTuple):
     """What a model found in one frame, in the terms of a data set's `Example`."""
 
     corners: NDArray[np.floating]
+    """(n, 4), as fractions of the frame"""
     classes: NDArray[np.integer]
     scores: NDArray[np.floating]
 
@@ -35,7 +38,7 @@ class Metrics:
     def summary(self, label: str | None = None) -> dict[str, float]:
         """In points, for one class or for the mean of all."""
         curves = self.precision if label is None else self.precision[..., self.labels.index(label)]
-        parts = {"mAP": curves, "mAP50": curves[0], "mAP75": curves[5]}
+        parts = {"mAP": curves, "mAP50": curves[_IOU_50], "mAP75": curves[_IOU_75]}
         return {name: round(100 * float(part.mean()), 2) for name, part in parts.items()}
 
     def best_threshold(self) -> float:
@@ -43,10 +46,10 @@ class Metrics:
         candidates = np.arange(0.05, 0.951, 0.01)
         reached = self.thresholds >= candidates[:, None, None]
         last = (reached.sum(axis=1) - 1).clip(0)
-        precision = np.take_along_axis(self.precision[0], last, axis=0)
+        precision = np.take_along_axis(self.precision[_IOU_50], last, axis=0)
         f1 = (2 * precision * RECALLS[last] / (precision + RECALLS[last] + 1e-9)).mean(axis=1)
         # The middle of the plateau: its very top is noise.
-        return round(float(np.median(candidates[f1 >= 0.99 * f1.max()])), 2)
+        return round(float(np.median(candidates[f1 >= _PLATEAU * f1.max()])), 2)
 
 
 def score(dataset: Dataset, found: Sequence[Found]) -> Metrics:

@@ -15,6 +15,7 @@ from icfusion_model.metrics import Found, overlaps
 
 _RIGHT, _FALSE, _MISSED = "#2ecc71", "#ff3b30", "#ffd60a"
 _ROWS, _COLUMNS, _WIDTH = 4, 2, 480
+_MATCH_IOU = 0.5
 
 
 class _Verdict(NamedTuple):
@@ -57,7 +58,7 @@ def _marks(example: Example, found: Found, labels: tuple[str, ...]) -> list[Mark
     missed = np.ones(len(example.classes), bool)
     marks = []
     for corners, number, overlap in zip(found.corners, found.classes, fits, strict=True):
-        if right := bool((overlap * missed >= 0.5).any()):
+        if right := bool((overlap * missed >= _MATCH_IOU).any()):
             missed[(overlap * missed).argmax()] = False
         marks.append(
             Mark(tuple(corners), "" if right else labels[number], _RIGHT if right else _FALSE)

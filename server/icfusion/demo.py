@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from icfusion import scenery
-from icfusion.frames.video import VideoWriter
+from icfusion.frames.video_writer import VideoWriter
 from icfusion.scenery import Frames, Paint, Pen
 
 RATE = 4

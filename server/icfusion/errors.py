@@ -28,6 +28,10 @@ class NotFoundError(InputError):
 class UnknownCameraError(NotFoundError):
     """The cameras file has no camera of this name."""
 
+    @classmethod
+    def named(cls, camera: str) -> UnknownCameraError:
+        return cls("camera", f"the cameras file has no {camera!r}")
+
 
 class ConflictError(InputError):
     """The request is sound, but the state of a camera or a file does not allow it now."""

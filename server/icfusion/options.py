@@ -16,6 +16,7 @@ from icfusion.frames.units import Unit
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 
+_LATEST_SECONDS = 1e11  # past the year 5000, so a larger time is in milliseconds or finer
 _IN_PROFILES = ("threshold", "classes", "palette", "align", "detail", "unit")
 
 
@@ -95,7 +96,7 @@ def _with_plus(time: str) -> str:
 def unix_seconds(time: str) -> float:
     if re.fullmatch(r"\d{1,30}(\.\d+)?", time):
         seconds = float(time)
-        while seconds > 1e11:  # past the year 5000, so milliseconds or finer
+        while seconds > _LATEST_SECONDS:
             seconds /= 1000
         return seconds
     try:

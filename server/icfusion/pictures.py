@@ -10,13 +10,14 @@ from pydantic import BaseModel, Field
 from icfusion.cameras.camera import Camera
 from icfusion.errors import InputError
 from icfusion.frames import FrameInput, Profile, open_frame
-from icfusion.frames.alignment import align
+from icfusion.frames.alignment import align_any_shapes
 from icfusion.frames.decode import Picture, Size
 from icfusion.frames.geometry import Matrix, scaling, warp
 from icfusion.frames.names import Sensor
 from icfusion.frames.viewing import picture_of
 from icfusion.results import Event, Result
 
+_JPEG_QUALITY = 80
 _WIDTHS = 640, 960
 """The least and the most. Between them, a picture is as wide as its frame."""
 
@@ -72,13 +73,14 @@ def _ir_onto_rgb(rgb_size: Size | None, ir_size: Size, profile: Profile) -> Matr
     if rgb_size is None and isinstance(profile, Camera) and profile.rgb_source:
         rgb_size = ir_size  # its stream is down, and with no homography any size gives the same
     try:
-        stretched = profile.model_copy(update={"align": "stretch"})
-        return align(rgb_size, ir_size, stretched).ir_onto_rgb()
+        return align_any_shapes(rgb_size, ir_size, profile).ir_onto_rgb()
     except InputError:
         return None
 
 
 def _data_url(picture: Picture) -> str:
     colours = "RGB" if picture.ndim == 3 else "GRAY"
-    file = simplejpeg.encode_jpeg(np.ascontiguousarray(np.atleast_3d(picture)), 80, colours)
+    file = simplejpeg.encode_jpeg(
+        np.ascontiguousarray(np.atleast_3d(picture)), _JPEG_QUALITY, colours
+    )
     return f"data:image/jpeg;base64,{pybase64.b64encode_as_string(file)}"

@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar, Unpack
 import httpx
 
 from icfusion_client._calls import (
+    RECONNECT_AFTER_S,
     BaseClient,
     Filters,
     Options,
@@ -86,7 +87,7 @@ class AsyncClient(BaseClient[httpx.AsyncClient]):
                     async for line in response.aiter_lines():
                         if content := subscription.content_of(line):
                             yield parse(content)
-            await asyncio.sleep(1)
+            await asyncio.sleep(RECONNECT_AFTER_S)
 
     async def _started(
         self, pairs: Iterable[Pair], concurrency: int, options: Options

@@ -32,7 +32,8 @@ _Http = TypeVar("_Http", httpx.Client, httpx.AsyncClient)
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.1, 5.0
 _SILENCE_S = 20.0  # the server pings an idle event stream every five seconds
-_PASSING = (429, 502, 503, 504)
+_TRANSIENT_STATUSES = (429, 502, 503, 504)
+RECONNECT_AFTER_S = 1.0
 
 
 class Options(TypedDict, total=False):
@@ -106,7 +107,7 @@ class Tries:
         if isinstance(outcome, httpx.Response):
             error, asked = error_for(outcome), _retry_after(outcome)
             # A 500 that is not ours comes from a proxy, whose server may have just died.
-            passing = outcome.status_code in _PASSING or (
+            is_transient = outcome.status_code in _TRANSIENT_STATUSES or (
                 outcome.status_code == 500 and not is_ours(outcome)
             )
         else:
@@ -115,15 +116,14 @@ class Tries:
             )
             error = kind(f"no answer from {self._request.url.host}: {outcome or 'time ran out'}")
             error.__cause__ = outcome
-            passing = isinstance(outcome, httpx.TransportError) and "CERTIFICATE" not in str(
-                outcome
-            )
+            is_untrusted = "CERTIFICATE" in str(outcome)
+            is_transient = isinstance(outcome, httpx.TransportError) and not is_untrusted
 
         # Being told when to come back is no failure, so only the timeout limits that.
         self._failures += asked is None
         backoff = min(_FIRST_WAIT_S * 2 ** min(self._failures, 16), _LONGEST_WAIT_S)
         wait = (asked or 0) + backoff * random.uniform(0.5, 1)  # clients must not return together
-        if not passing or not self._retries or self._failures > self._retries:
+        if not is_transient or not self._retries or self._failures > self._retries:
             raise error
         if time.monotonic() + wait > self._end:
             raise error

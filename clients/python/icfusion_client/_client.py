@@ -10,6 +10,7 @@ from typing import Any, Self, Unpack
 import httpx
 
 from icfusion_client._calls import (
+    RECONNECT_AFTER_S,
     BaseClient,
     Filters,
     Options,
@@ -83,7 +84,7 @@ class Client(BaseClient[httpx.Client]):
             with closing(response), suppress(httpx.TransportError):
                 check_is_stream(response)
                 yield from filter(None, map(subscription.content_of, response.iter_lines()))
-            time.sleep(1)
+            time.sleep(RECONNECT_AFTER_S)
 
     def _started(
         self, pairs: Iterable[Pair], concurrency: int, options: Options

@@ -22,7 +22,8 @@ from icfusion_model.network.boxes import from_corners
 NONE = -1
 """In place of a class or an index."""
 
-_MOST_DEGREES = 14
+_MOST_TILT_DEGREES = 14
+_MOSAIC_CENTRE = (0.3, 0.7)  # of each side
 
 Size = tuple[int, int]
 
@@ -140,7 +141,7 @@ class Batches(torch.utils.data.Dataset[Batch]):
         close = rng.random() < chances.close_up
         regions: list[Region] = [(0, 0, width, height)]
         if chances.layout == "mosaic" and not close and rng.random() < chances.mosaic:
-            x, y = (rng.uniform(0.3, 0.7, 2) * size).astype(int).tolist()
+            x, y = (rng.uniform(*_MOSAIC_CENTRE, 2) * size).astype(int).tolist()
             regions = [(0, 0, x, y), (x, 0, width, y), (0, y, x, height), (x, y, width, height)]
         indices = [index, *map(self._example_at, rng.random(len(regions) - 1))]
 
@@ -148,7 +149,7 @@ class Batches(torch.utils.data.Dataset[Batch]):
         for region, source in zip(regions, indices, strict=True):
             whole, part = self.frames[source], (region[2] - region[0], region[3] - region[1])
             window = self._window(whole, source, part, close, rng)
-            degrees = rng.uniform(-1, 1) * _MOST_DEGREES * (rng.random() < chances.tilted)
+            degrees = rng.uniform(-1, 1) * _MOST_TILT_DEGREES * (rng.random() < chances.tilted)
             view = views.cut(whole, window, part, rng.random() < 0.5, degrees)
             rgb, ir = disturbed(view.rgb, view.ir, chances, failed, rng)
             tiles.append((region, view._replace(rgb=rgb, ir=ir)))

@@ -12,6 +12,7 @@ from icfusion.errors import DatasetError
 from icfusion.frames import Profile
 
 _TELLING_FRAMES, _TELLING_BOXES = 20, 50
+_SAME_OBJECT_SHARE = 0.5  # of the smaller box, inside the larger
 
 Encoded = Path | bytes
 """A frame's file, or the content of one for a frame that was taken from a video."""
@@ -110,7 +111,9 @@ def _with_missed_boxes(first: Example, second: Example) -> Example:
     overlap = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0)
     smaller = np.minimum((a[..., 2:] - a[..., :2]).prod(2), (b[..., 2:] - b[..., :2]).prod(2))
     # Not IoU: one labelling may box a row of bicycles, and the other each bicycle.
-    same = (overlap.prod(2) > 0.5 * smaller) & (first.classes[:, None] == second.classes)
+    same = (overlap.prod(2) > _SAME_OBJECT_SHARE * smaller) & (
+        first.classes[:, None] == second.classes
+    )
     missed = ~same.any(axis=0)
     return replace(
         first,

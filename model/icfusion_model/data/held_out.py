@@ -10,7 +10,7 @@ from icfusion_model.data.dataset import Dataset
 
 log = logging.getLogger(__name__)
 
-_SHARE = 0.15
+_HELD_OUT_SHARE = 0.15
 _STRETCHES = 3
 _NOTED_OF_EACH_SET = 16  # enough to know a set again, and the note stays short
 
@@ -26,7 +26,7 @@ def stretches(count: int) -> list[bool]:
     """A few runs of frames to hold out. Single ones would have near twins in training."""
     if count < 2:
         raise DatasetError("one pair cannot both train and validate. Add more, or give --val")
-    held = [(count - 1 - place) * _STRETCHES / count % 1 < _SHARE for place in range(count)]
+    held = [to_end * _STRETCHES / count % 1 < _HELD_OUT_SHARE for to_end in reversed(range(count))]
     return [False, *held[1:]]
 
 
@@ -42,15 +42,15 @@ def note(trained: Sequence[Dataset], held_out: Sequence[Dataset]) -> dict[str, s
 def unseen_part(dataset: Dataset, provenance: Mapping[str, str]) -> Dataset:
     """Of a set that a model was trained on, the frames that were held out. Of another, all."""
     trained, held = (set(provenance.get(key, "").split()) for key in ("trained_on", "held_out"))
-    prints = [example.fingerprint() for example in dataset.examples] if trained else []
-    if trained.isdisjoint(prints):
+    fingerprints = [example.fingerprint() for example in dataset.examples] if trained else []
+    if trained.isdisjoint(fingerprints):
         return dataset
-    if held.isdisjoint(prints):
+    if held.isdisjoint(fingerprints):
         log.warning("The model was trained on these frames, so their scores flatter it")
         return dataset
-    _, unseen = divided(dataset, [each in held for each in prints])
+    _, unseen = divided(dataset, [each in held for each in fingerprints])
     log.info(
         "The model was trained on this set. Scoring the %d of its %d pairs that were held out",
-        len(unseen.examples), len(prints),
+        len(unseen.examples), len(fingerprints),
     )  # fmt: skip
     return unseen

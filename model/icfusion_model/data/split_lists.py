@@ -19,7 +19,7 @@ class Splits:
         self._listed: dict[Key, str] = {}
         self._declared: dict[Key, str] = {}
         self._train_or_val: set[Key] = set()
-        self._dead_ends: dict[str, str] = {}
+        self._paths_to_nothing: dict[str, str] = {}
         self.lists: set[Path] = set()
         """The text files that list frames, and so hold no boxes."""
 
@@ -36,7 +36,7 @@ class Splits:
         Exports keep their paths when they are moved, and name a test folder that is not there.
         """
         missing = {"train": "train" not in found, "val": not {"val", "test"}.intersection(found)}
-        return [fault for split, fault in self._dead_ends.items() if missing.get(split)]
+        return [fault for split, fault in self._paths_to_nothing.items() if missing.get(split)]
 
     def read_lists(self) -> None:
         for file in self._frames.ending(".txt"):
@@ -52,7 +52,7 @@ class Splits:
             for entry in entries:
                 keys = self._named_by(PureWindowsPath(listed.path, entry), file)
                 if not keys:
-                    self._dead_ends[split] = f"{file}: {split}: {entry} leads to no frames"
+                    self._paths_to_nothing[split] = f"{file}: {split}: {entry} leads to no frames"
                 for key in keys:
                     self._note(self._declared, key, split, file)
 

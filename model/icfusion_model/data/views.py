@@ -14,11 +14,18 @@ from icfusion_model.data.augment import Range, log_uniform
 Window = NDArray[np.float64]
 """x1, y1, x2, y2 as fractions of the frame. It may reach outside, where all is black."""
 
-_LEAST_VISIBLE = 0.35
+_LEAST_VISIBLE = 0.35  # of a box's area
 _LEAST_SIDE = 2.5  # pixels
-_LEAST_LENGTH = 6.0
+_LEAST_LENGTH = 6.0  # pixels, of the longer side
 _MOST_STRETCH = 4 / 3  # that of a 16:9 frame served at 4:3
 _LEAST_CLOSE_UP = 0.1  # of the frame's height: a smaller object would be a blur
+_CLOSE_UP_HEIGHTS = (0.8, 1.5)  # of the object's
+_CLOSE_UP_OFF_CENTRE = (0.3, 0.1)  # of the window, across and down
+_CHANCE_OF_AN_OBJECT, _OBJECT_OFF_CENTRE = 0.75, 0.35
+# SSD's augmentation.
+_ZOOM_OUT_CHANCE, _MOST_ZOOM_OUT = 0.5, 4
+_CROP_CHANCE, _CROP_TRIES, _LEAST_CROP = 0.8, 40, 0.3
+_CROP_IOUS = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9)
 
 
 class View(NamedTuple):
@@ -105,8 +112,9 @@ def close_up_window(view: View, aspect: float, rng: np.random.Generator) -> Wind
     if not len(objects):
         return None
     low, high = rng.choice(objects).reshape(2, 2)
-    extent = (high - low)[1] * log_uniform(0.8, 1.5, rng) * np.array([aspect, 1])
-    return _inside_frame((low + high) / 2 + rng.uniform(-1, 1, 2) * (0.3, 0.1) * extent, extent)
+    extent = (high - low)[1] * log_uniform(*_CLOSE_UP_HEIGHTS, rng) * np.array([aspect, 1])
+    off_centre = rng.uniform(-1, 1, 2) * _CLOSE_UP_OFF_CENTRE * extent
+    return _inside_frame((low + high) / 2 + off_centre, extent)
 
 
 def window_near_object(
@@ -115,10 +123,11 @@ def window_near_object(
     """A window of this width and height. Most hold an object."""
     corners, classes = view.corners[~view.ignored], view.classes[~view.ignored]
     centre = rng.random(2)
-    if len(classes) and rng.random() < 0.75:
+    if len(classes) and rng.random() < _CHANCE_OF_AN_OBJECT:
         # Choosing the class first gives the rare ones their turn.
         ones = corners[classes == rng.choice(np.unique(classes))]
-        centre = rng.choice(ones).reshape(2, 2).mean(0) + rng.uniform(-0.35, 0.35, 2) * extent
+        centre = rng.choice(ones).reshape(2, 2).mean(0)
+        centre = centre + rng.uniform(-_OBJECT_OFF_CENTRE, _OBJECT_OFF_CENTRE, 2) * extent
     return _inside_frame(centre, extent)
 
 
@@ -129,14 +138,14 @@ def _inside_frame(centre: NDArray[np.floating], extent: NDArray[np.floating]) ->
 
 def zoomed_and_cropped_window(view: View, rng: np.random.Generator) -> Window:
     """SSD's zoom-out and IoU crop, which the authors train with."""
-    extent = np.full(2, rng.uniform(1, 4) if rng.random() < 0.5 else 1.0)
+    extent = np.full(2, rng.uniform(1, _MOST_ZOOM_OUT) if rng.random() < _ZOOM_OUT_CHANCE else 1.0)
     start = rng.random(2) * (1 - extent)
     objects = view.corners[~view.ignored]
-    if len(objects) and rng.random() < 0.8:
+    if len(objects) and rng.random() < _CROP_CHANCE:
         low, high = objects[:, :2], objects[:, 2:]
         centres = (low + high) / 2
-        for least_iou in rng.choice([0.0, 0.1, 0.3, 0.5, 0.7, 0.9], 40):
-            size = extent * rng.uniform(0.3, 1, 2)
+        for least_iou in rng.choice(_CROP_IOUS, _CROP_TRIES):
+            size = extent * rng.uniform(_LEAST_CROP, 1, 2)
             corner = start + rng.random(2) * (extent - size)
             inside = ((centres > corner) & (centres < corner + size)).all(axis=1)
             overlap = (np.minimum(high, corner + size) - np.maximum(low, corner)).clip(0).prod(1)

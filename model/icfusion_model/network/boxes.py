@@ -4,6 +4,9 @@ import torch
 from torch import Tensor
 
 _TINY = 1e-9
+_LOGIT_EPSILON = 1e-5
+_MOST_LOG_GROWTH = 4
+_CENTRE_STEP = 0.25  # of the box's size, for a change of one
 
 
 def to_corners(boxes: Tensor) -> Tensor:
@@ -42,11 +45,12 @@ def giou(a: Tensor, b: Tensor) -> Tensor:
 def shift_in_logits(boxes: Tensor, change: Tensor) -> Tensor:
     """RT-DETR's refinement: a step is relative to the frame."""
     boxes = boxes.clamp(0, 1)
-    return (change + (boxes.clamp(min=1e-5) / (1 - boxes).clamp(min=1e-5)).log()).sigmoid()
+    odds = boxes.clamp(min=_LOGIT_EPSILON) / (1 - boxes).clamp(min=_LOGIT_EPSILON)
+    return (change + odds.log()).sigmoid()
 
 
 def shift_by_size(boxes: Tensor, change: Tensor) -> Tensor:
     """A step is relative to the box, so a far person is as easy to place as a near car."""
     centre, size = boxes[..., :2], boxes[..., 2:]
-    growth = change[..., 2:].clamp(-4, 4).exp()
-    return torch.cat([centre + 0.25 * change[..., :2] * size, size * growth], dim=-1)
+    growth = change[..., 2:].clamp(-_MOST_LOG_GROWTH, _MOST_LOG_GROWTH).exp()
+    return torch.cat([centre + _CENTRE_STEP * change[..., :2] * size, size * growth], dim=-1)

@@ -24,8 +24,9 @@ class NoisyQueries(NamedTuple):
     labels: Tensor
     """(batch, n); the class count marks padding"""
     boxes: Tensor
+    """(batch, n, 4)"""
     visible: Tensor
-    """Which query may attend to which, with the real queries after the noisy ones."""
+    """Square: which query may attend to which, with the real queries after the noisy ones."""
 
 
 class Predictions(NamedTuple):
@@ -50,6 +51,7 @@ class DecoderLayer(nn.Module):
     def forward(
         self, x: Tensor, position: Tensor, boxes: Tensor, maps: list[Tensor], visible: Tensor | None
     ) -> tuple[Tensor, Guess]:
+        """`x` and `position` are (batch, n, width). The guess is a change to `boxes`."""
         x = self.attention_norm(x + self.attention(x, position, visible))
         x = self.sampling_norm(x + self.sampling(x + position, boxes, maps))
         x = self.feed_forward_norm(x + self.feed_forward(x))

@@ -26,12 +26,12 @@ class _CpuDepthwise(torch.autograd.Function):
         return F.conv2d(x, weight, None, 1, padding, dilation, len(weight))
 
     @staticmethod
-    def backward(ctx: Any, slope: Tensor) -> tuple[Tensor, Tensor, None, None]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
         x, weight = ctx.saved_tensors
         padding, dilation, channels = ctx.padding, ctx.dilation, len(weight)
-        by_input = F.conv2d(slope, weight.flip(2, 3), None, 1, padding, dilation, channels)
-        tall = _stack_rows(x.to(slope.dtype), padding)[None].permute(0, 3, 1, 2)
-        kernel = _stack_rows(slope, padding).permute(2, 0, 1)[:, None]
+        by_input = F.conv2d(gradient, weight.flip(2, 3), None, 1, padding, dilation, channels)
+        tall = _stack_rows(x.to(gradient.dtype), padding)[None].permute(0, 3, 1, 2)
+        kernel = _stack_rows(gradient, padding).permute(2, 0, 1)[:, None]
         by_weight = F.conv2d(tall, kernel, None, dilation, padding, 1, channels).transpose(0, 1)
         return by_input, by_weight, None, None
 

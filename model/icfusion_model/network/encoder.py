@@ -7,6 +7,8 @@ from torch import Tensor, nn
 from icfusion_model.network.config import NetworkConfig
 from icfusion_model.network.layers import ConvNorm, Mlp, SelfAttention, to_tokens
 
+_TEMPERATURE = 10000.0
+
 
 def sine_positions(height: int, width: int, channels: int, device: torch.device) -> Tensor:
     """Row and column codes, (height * width, channels).
@@ -15,7 +17,7 @@ def sine_positions(height: int, width: int, channels: int, device: torch.device)
     square map only. They train and serve square maps, where the two agree.
     """
     token = torch.arange(height * width, device=device)
-    frequencies = 10000.0 ** -(torch.arange(channels // 4, device=device) / (channels // 4))
+    frequencies = _TEMPERATURE ** -(torch.arange(channels // 4, device=device) / (channels // 4))
     rows, columns = (token // width)[:, None] * frequencies, (token % width)[:, None] * frequencies
     return torch.cat([rows.sin(), rows.cos(), columns.sin(), columns.cos()], dim=1)
 

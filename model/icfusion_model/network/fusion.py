@@ -96,6 +96,7 @@ class Fusion(nn.Module):
         start_at(self.mix.second)
 
     def forward(self, rgb: Tensor, ir: Tensor) -> Tensor:
+        """Two maps of one height and width, to one that is shaped like `ir`."""
         x = torch.cat([self.msfd(self.narrow(rgb)), ir], dim=1)
         x = self.clkg(self.ccsg(x))
         first, last = (x + self.mix(x)).chunk(2, dim=1)

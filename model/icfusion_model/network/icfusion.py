@@ -38,6 +38,7 @@ class ICFusion(nn.Module):
         return predictions
 
     def encode(self, rgb: Tensor, ir: Tensor) -> list[Tensor]:
+        """(batch, width, rows, columns) at each of the three strides, finest first."""
         rgb = rgb.float().permute(0, 3, 1, 2) / 255
         ir = self.as_colour(ir.float()[:, None] / 255)
         scales = zip(self.fusions, self.rgb(rgb), self.ir(ir), strict=True)

@@ -69,13 +69,16 @@ class SelfAttention(nn.Module):
         nn.init.zeros_(self.qkv.bias)
 
     def forward(self, x: Tensor, position: Tensor, visible: Tensor | None = None) -> Tensor:
+        """`x` is (batch, n, width), and `visible` is (n, n)."""
         placed = x + position
-        query, key, value = (self._part(n, source) for n, source in enumerate((placed, placed, x)))
+        query, key, value = (
+            self._project(n, source) for n, source in enumerate((placed, placed, x))
+        )
         attended = F.scaled_dot_product_attention(query, key, value, attn_mask=visible)
         mixed: Tensor = self.output(attended.transpose(1, 2).flatten(2))
         return mixed
 
-    def _part(self, third: int, x: Tensor) -> Tensor:
+    def _project(self, third: int, x: Tensor) -> Tensor:
         rows = slice(third * x.shape[2], (third + 1) * x.shape[2])
         projected = F.linear(x, self.qkv.weight[rows], self.qkv.bias[rows])
         heads: Tensor = projected.unflatten(2, (self.heads, -1)).transpose(1, 2)

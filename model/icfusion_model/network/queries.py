@@ -63,6 +63,10 @@ def score_head(width: int, classes: int) -> nn.Linear:
 class TokenQueries(nn.Module):
     """RT-DETR's way: the best-scoring encoder tokens, with boxes regressed from fixed anchors."""
 
+    FINEST_ANCHOR = 0.05  # of the frame, and twice as much at each coarser level
+    ANCHOR_MARGIN = 0.01  # of the frame: a token nearer to its edge is left out
+    LEFT_OUT_LOGIT = 100.0
+
     def __init__(self, config: NetworkConfig, classes: int) -> None:
         super().__init__()
         self.count = config.queries
@@ -75,11 +79,15 @@ class TokenQueries(nn.Module):
     def forward(self, maps: list[Tensor]) -> Proposals:
         grids = [cell_boxes([x.shape[2:]], x.device) for x in maps]
         anchors = torch.cat(
-            [F.pad(grid[:, :2], [0, 2], value=0.05 * 2**level) for level, grid in enumerate(grids)]
+            [
+                F.pad(grid[:, :2], [0, 2], value=self.FINEST_ANCHOR * 2**level)
+                for level, grid in enumerate(grids)
+            ]
         )
-        valid = ((anchors > 0.01) & (anchors < 0.99)).all(dim=1, keepdim=True)
+        valid = (anchors > self.ANCHOR_MARGIN) & (anchors < 1 - self.ANCHOR_MARGIN)
+        valid = valid.all(dim=1, keepdim=True)
         # The authors use infinity. This saturates the sigmoid too, and compilers can handle it.
-        anchor_logits = torch.where(valid, anchors.logit(), 100.0)
+        anchor_logits = torch.where(valid, anchors.logit(), self.LEFT_OUT_LOGIT)
 
         tokens = self.norm(self.embed(torch.cat([to_tokens(x) for x in maps], dim=1) * valid))
         logits = self.score_head(tokens).float()
@@ -106,9 +114,13 @@ class DenseQueries(nn.Module):
 
     CANDIDATES_PER_QUERY = 4
     SAME_OBJECT_IOU = 0.6
-    PEAK_BONUS = 2.0
+    PEAK_BONUS = 2.0  # in logits: the most by which a peak is preferred to its neighbours
+    DISTINCT_BONUS = 100  # in logits: every distinct box comes before every repeat
+    ANCHOR_CELLS = 4  # the side of the box that each cell starts from
+    DECODER_STEP = 0.25  # of the dense head's step
     SILENCE = 20.0  # in logits: more than the decoder can add back
     OCTAVES = 6
+    SHORTEST_WAVELENGTH, UNIT_SIZE = 16, 32  # in pixels, for the codes of places and sizes
 
     def __init__(self, config: NetworkConfig, classes: int) -> None:
         super().__init__()
@@ -129,7 +141,7 @@ class DenseQueries(nn.Module):
         with torch.autocast(tokens.device.type, enabled=False):
             logits, change = self.score_head(tokens), self.box_head(tokens)
         grid = cell_boxes([x.shape[2:] for x in maps], tokens.device)
-        anchors = torch.cat([grid[:, :2], 4 * grid[:, 2:]], dim=1)
+        anchors = torch.cat([grid[:, :2], self.ANCHOR_CELLS * grid[:, 2:]], dim=1)
         cells = Guess(logits, shift_by_size(anchors, change))
 
         best, repeats = self._distinct(logits.detach().amax(dim=2), cells.boxes.detach(), maps)
@@ -166,22 +178,25 @@ class DenseQueries(nn.Module):
         kept = 1 - repeats.amax(dim=1)
         for _ in range(2):
             kept = 1 - (repeats * kept[:, :, None]).amax(dim=1)
-        best = (strength + 100 * kept).topk(self.count).indices
+        best = (strength + self.DISTINCT_BONUS * kept).topk(self.count).indices
         return candidates.gather(1, best), 1 - kept.gather(1, best)
 
     def encode(self, boxes: Tensor, maps: list[Tensor]) -> Tensor:
+        """(batch, n, 4) to position codes, (batch, n, width)."""
         height, width = maps[0].shape[2:]
         across, down = (
             boxes[..., 0::2] * (width * STRIDES[0]),
             boxes[..., 1::2] * (height * STRIDES[0]),
         )
-        wavelengths = 16 * 2.0 ** torch.arange(self.OCTAVES, device=boxes.device)
+        wavelengths = self.SHORTEST_WAVELENGTH * 2.0 ** torch.arange(
+            self.OCTAVES, device=boxes.device
+        )
         turns = 2 * math.pi / wavelengths
         angles = torch.cat([across[..., :1] * turns, down[..., :1] * turns], dim=2)
-        sizes = (torch.cat([across[..., 1:], down[..., 1:]], dim=2) / 32 + 1e-3).log()
+        sizes = (torch.cat([across[..., 1:], down[..., 1:]], dim=2) / self.UNIT_SIZE + 1e-3).log()
         code: Tensor = self.position(torch.cat([angles.sin(), angles.cos(), sizes], dim=2))
         return code
 
     def refine(self, previous: Guess, change: Guess) -> Guess:
         logits = previous.logits + change.logits - PRIOR_LOGIT
-        return Guess(logits, shift_by_size(previous.boxes, 0.25 * change.boxes))
+        return Guess(logits, shift_by_size(previous.boxes, self.DECODER_STEP * change.boxes))

@@ -36,6 +36,5 @@ def noisy_queries(objects: Boxes, classes: int, real_queries: int) -> tuple[Nois
     visible = (group[:, None] == group) | (index >= count)
 
     owners = torch.where(objects.real, index[:most], NONE)
-    return NoisyQueries(labels, boxes, visible), F.pad(owners, [0, most], value=NONE).tile(
-        1, groups
-    )
+    owners = F.pad(owners, [0, most], value=NONE).tile(1, groups)
+    return NoisyQueries(labels, boxes, visible), owners

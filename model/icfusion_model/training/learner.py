@@ -14,6 +14,8 @@ from icfusion_model.training.losses import Objective
 from icfusion_model.training.optimizer import build_optimizers, half_type, rate_factor
 from icfusion_model.training.recipe import Recipe
 
+_EMA_WARMUP_STEPS = 12
+
 
 class Learner:
     def __init__(self, network: ICFusion, recipe: Recipe, device: torch.device) -> None:
@@ -55,7 +57,7 @@ class Learner:
 
     def _update_average(self) -> None:
         # It forgets faster early on, or a short run would end near its starting weights.
-        decay = min(self.recipe.optimizer.ema, self.step / (self.step + 12))
+        decay = min(self.recipe.optimizer.ema, self.step / (self.step + _EMA_WARMUP_STEPS))
         average, current = (
             [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
             for network in (self.average, self.network)

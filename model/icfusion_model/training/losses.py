@@ -51,7 +51,7 @@ def _by_class(related: Tensor, boxes: Boxes, guess: Guess) -> Tensor:
     return related.float() @ _one_hot(boxes.classes, guess).float() > 0
 
 
-def _excused(guess: Guess, places: Tensor, ignored: Boxes) -> Tensor:
+def _is_ignored(guess: Guess, places: Tensor, ignored: Boxes) -> Tensor:
     """Shaped like the logits: true where an ignored region of that class holds the place."""
     offsets = (places[:, :, None, :2] - ignored.boxes[:, None, :, :2]).abs()
     inside = offsets <= ignored.boxes[:, None, :, 2:] / 2
@@ -63,12 +63,12 @@ def query_losses(
 ) -> dict[str, Tensor]:
     """The weighted varifocal, L1 and GIoU losses of one set of queries, for each matched box."""
     matched, boxes = _pair_up(guess, objects, owners), guess.boxes.detach()
-    doubt = _VARIFOCAL_ALPHA * guess.logits.detach().sigmoid() ** 2
+    negative_weight = _VARIFOCAL_ALPHA * guess.logits.detach().sigmoid() ** 2
     if ignored is not None:
         # A second box on a known object is wrong, even in a crowd.
         repeats = iou(boxes[:, :, None], objects.boxes[:, None]) > _REPEAT_IOU
-        doubt *= _by_class(repeats, objects, guess) | ~_excused(guess, boxes, ignored)
-    weight = torch.where(matched.positive, matched.quality, doubt)
+        negative_weight *= _by_class(repeats, objects, guess) | ~_is_ignored(guess, boxes, ignored)
+    weight = torch.where(matched.positive, matched.quality, negative_weight)
     losses = {
         "vfl": F.binary_cross_entropy_with_logits(
             guess.logits, matched.quality, weight, reduction="none"
@@ -82,7 +82,7 @@ def query_losses(
 def dense_losses(cells: Guess, grid: Tensor, objects: Boxes, ignored: Boxes) -> dict[str, Tensor]:
     """Quality focal loss and GIoU, with several cells for each box."""
     matched = _pair_up(cells, objects, one_to_many(cells, grid, objects))
-    counted = matched.positive | ~_excused(cells, grid[None], ignored)
+    counted = matched.positive | ~_is_ignored(cells, grid[None], ignored)
     entropy = F.binary_cross_entropy_with_logits(cells.logits, matched.quality, reduction="none")
     losses = {
         "dense_qfl": counted * entropy * (cells.logits.sigmoid() - matched.quality) ** 2,

@@ -21,6 +21,7 @@ L1_WEIGHT, GIOU_WEIGHT = 5.0, 2.0
 _CLASS_COST, _FOCAL_ALPHA = 2.0, 0.25
 _CELLS_PER_OBJECT = 7
 _CELL_DISTANCE_COST, _CELL_IOU_COST, _CELL_CLASS_COST = 0.5, 3.0, 0.5
+_BOX_SHARE_OF_STEP = 0.1
 _FORBIDDEN = 1e6
 
 
@@ -49,7 +50,7 @@ def one_to_many(cells: Guess, grid: Tensor, objects: Boxes) -> Tensor:
     """For each box, the cells near its centre that predict it best. `grid` is (cells, 4)."""
     truth = objects.boxes[:, :, None]
     # Distance counts in cells, plus a little of the box, so that a tall box claims a column.
-    steps = (grid[:, :2] - truth[..., :2]) / (grid[:, 2:] + 0.1 * truth[..., 2:])
+    steps = (grid[:, :2] - truth[..., :2]) / (grid[:, 2:] + _BOX_SHARE_OF_STEP * truth[..., 2:])
     cost = (
         _CELL_DISTANCE_COST * (steps[..., 0] ** 2 + steps[..., 1] ** 2)
         - _CELL_IOU_COST * (iou(cells.boxes[:, None], truth) + 1e-4).log()

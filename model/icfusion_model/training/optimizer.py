@@ -10,6 +10,11 @@ from icfusion_model.training.recipe import Optimizer
 
 _BACKBONES = ("rgb.", "ir.")
 _LEAST_MATRIX_SIDE = 16
+_MOMENTUM, _GRADIENT_SHARE = 0.95, 0.05
+_ADAM_UPDATE_RMS = 0.2  # Muon's steps are scaled to it, so that both can share a rate
+_NEWTON_SCHULZ_STEPS = 5
+_NEWTON_SCHULZ_COEFFICIENTS = 3.4445, -4.775, 2.0315  # Jordan et al.'s
+_LAST_RATE_SHARE = 0.02
 
 
 class Muon(torch.optim.Optimizer):
@@ -25,11 +30,11 @@ class Muon(torch.optim.Optimizer):
                 if weight.grad is None:
                     continue
                 momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                momentum.lerp_(weight.grad, 0.05)
+                momentum.lerp_(weight.grad, _GRADIENT_SHARE)
                 # Kernels are stored channels-last, so this order flattens without a copy.
-                ahead = weight.grad.lerp(momentum, 0.95).movedim(1, -1)
+                ahead = weight.grad.lerp(momentum, _MOMENTUM).movedim(1, -1)
                 update = _orthogonalised(ahead.flatten(1))
-                like_adam = 0.2 * max(update.shape) ** 0.5
+                like_adam = _ADAM_UPDATE_RMS * max(update.shape) ** 0.5
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.add_(
                     update.reshape(ahead.shape).movedim(-1, 1), alpha=-group["lr"] * like_adam
@@ -40,9 +45,10 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalised(matrix.T).T
     x: Tensor = (matrix / (matrix.norm() + 1e-12)).to(half_type(matrix.device) or torch.float32)
-    for _ in range(5):  # Newton-Schulz steps, with the authors' coefficients
+    a, b, c = _NEWTON_SCHULZ_COEFFICIENTS
+    for _ in range(_NEWTON_SCHULZ_STEPS):
         gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x
 
 
@@ -81,4 +87,4 @@ def rate_factor(step: int, steps: int, recipe: Optimizer) -> float:
     """Warm up, stay flat, then fall in a line to 2%."""
     warm = min(1.0, (step + 1) / max(recipe.warmup_steps, 1))
     left = (steps - step) / max(steps * recipe.cooldown, 1)
-    return warm * max(0.02, min(1.0, left))
+    return warm * max(_LAST_RATE_SHARE, min(1.0, left))

@@ -4,14 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 from torch import distributed
 
 from icfusion.errors import ConfigError
-
-T = TypeVar("T")
 
 
 class Process(NamedTuple):
@@ -24,7 +22,7 @@ class Process(NamedTuple):
         """The leader alone scores, and reads and writes the run's folder."""
         return self.rank == 0
 
-    def from_leader(self, value: T) -> T:
+    def from_leader[T](self, value: T) -> T:
         shared = [value]
         if self.total > 1:
             distributed.broadcast_object_list(shared)

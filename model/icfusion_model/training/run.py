@@ -101,12 +101,12 @@ class Run:
                     saved_at = time.monotonic()
 
     def _batches(self) -> Iterator[Batch]:
-        neighbours = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-        spare_cores = min(_MOST_WORKERS, (os.process_cpu_count() or 1) // neighbours - 1)
+        local_processes = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        spare_cores = min(_MOST_WORKERS, (os.process_cpu_count() or 1) // local_processes - 1)
         # On a CPU, loader processes would only take cores from the network.
         workers = 0 if self.process.device.type == "cpu" else max(1, spare_cores)
         spec, sets, end = self.description.input, self.data.sets, 0
-        frames = FrameCache([each.dataset for each in sets], spec, neighbours)
+        frames = FrameCache([each.dataset for each in sets], spec, local_processes)
         for stage, steps in zip(self.recipe.stages, self.stage_steps, strict=True):
             end += steps
             sizes = stage.sizes or ((spec.width, spec.height),)

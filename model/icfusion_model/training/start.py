@@ -42,7 +42,7 @@ def starting_point(
 ) -> tuple[ICFusion, InputSpec]:
     if start:
         earlier, about = start.checkpoint.network, start.checkpoint.description
-        # Trained with its repeats heard, a network learns to doubt every near object.
+        # If repeats count in the loss, a network learns to doubt every near object.
         dense = earlier.config.query_source == "dense"
         config = earlier.config.model_copy(update={"silent_repeats": dense})
         network, spec = with_labels(earlier, about.labels, labels, config), about.input

@@ -14,6 +14,7 @@ from icfusion.errors import InputError
 FIELDS = ("rgb", "ir")
 
 _MULTIPART, _JSON = "multipart/form-data", "application/json"
+_MOST_JSON_COMMAS = 100
 _NETPBM = re.compile(rb"P[2356]\s")
 
 
@@ -76,7 +77,7 @@ def _text_field(name: str, content: bytes) -> bytes:
 
 def _json_parts(body: bytes) -> Iterator[tuple[str, bytes]]:
     # A long list would take many times its text's memory, only to be refused.
-    if body.count(b",") > 100:
+    if body.count(b",") > _MOST_JSON_COMMAS:
         raise InputError("rgb, ir", "expected each file's bytes as one base64 string")
     try:
         # As pairs, so that a key given twice is seen.

@@ -23,6 +23,7 @@ from icfusion.errors import (
 
 log = logging.getLogger(__name__)
 
+_LONGEST_DETAIL = 1000
 MEDIA_TYPE = "application/problem+json"
 DETAIL = "icfusion.detail"
 """Where a problem leaves its detail in the request's scope, for the log."""
@@ -54,7 +55,7 @@ class _ProblemResponse(Response):
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
     # A detail may quote a client's text, which can be long, or hold half a character.
-    detail = detail[:1000].encode(errors="replace").decode()
+    detail = detail[:_LONGEST_DETAIL].encode(errors="replace").decode()
     content = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
     return _ProblemResponse(content, headers)
 

@@ -28,6 +28,7 @@ _NUMBERS = {
 }  # fmt: skip
 _UNKNOWN = -1000.0  # JSON has no NaN; no position or temperature is this low
 _MOST_JSON_VALUES = 4_000_000
+_VALUES_A_CONTAINER = 20  # a parsed list or object takes the memory of so many numbers
 _OF_THE_PROTOCOL = ("binary_data_output", "content_type", "headers", "priority", "timeout")
 
 Parameters = dict[str, bool | int | float | str | None]
@@ -114,7 +115,10 @@ def read(chunks: list[bytes], json_length: str | None) -> tuple[Question, dict[s
     position = len(body) if json_length is None else int(json_length)
     head = body[:position]
     # Parsed, each of these takes far more memory than its text.
-    if head.count(b",") + 20 * (head.count(b"[") + head.count(b"{")) > _MOST_JSON_VALUES:
+    if (
+        head.count(b",") + _VALUES_A_CONTAINER * (head.count(b"[") + head.count(b"{"))
+        > _MOST_JSON_VALUES
+    ):
         raise TooLargeError("body", "too many JSON values. Send the tensors as binary data")
     try:
         question = Question.model_validate_json(head)

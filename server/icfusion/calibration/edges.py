@@ -14,20 +14,26 @@ from icfusion.frames.geometry import Matrix, map_points, resize, scaling, warp
 from icfusion.frames.outlines import outlines, peak_of
 
 Field = NDArray[np.float32]
+"""(height, width, 2), as `outlines` gives it"""
 
 WIDTH = 640
 """Pictures come at this width, and distances are in its pixels."""
 
 _COARSE_WIDTH = 128
-_VIEW_SHARES = np.geomspace(0.42, 1.12, 26)
-_TURNS = (-2.5, 0.0, 2.5)
+_VIEW_SHARES = np.geomspace(0.42, 1.12, 26)  # of the RGB view's width, that thermal covers
+_TURNS = (-2.5, 0.0, 2.5)  # degrees
+_MOST_HEIGHT_SHARE = 1.2
+_PADDING = 1.3  # of each side, so that shifts do not wrap round
+_RIVALS_FROM = WIDTH / 10  # a placement this far from the best is another one
+_REFINEMENTS = ((2, 10), (2, 4), (1, 6))  # how much to shrink, and how many pixels to search
+_REWEIGHTINGS = 20
 _WIDESCREEN = 16 / 9
 _THERMAL_SHAPES = (5 / 4, 4 / 3)
 _SAME_STRETCH = 0.04
 _BLOCKS = (5, 4)
 _AGREES_WITHIN = 3.0
 _LEAST_AGREEING = 0.55
-_LEAST_STANDING_OUT = 1.4
+_LEAST_STANDING_OUT = 1.4  # the best placement's strength over its best rival's
 
 
 class Fit(NamedTuple):
@@ -65,7 +71,7 @@ def _align_at(rgb: Sequence[Picture], ir: Sequence[Picture], stretch: float) -> 
     ir_to_rgb, standing_out = _search(rgb, ir, stretch)
     if standing_out < _LEAST_STANDING_OUT:
         raise _unsure("no placement fits clearly better than the others")
-    for shrink, reach in ((2, 10), (2, 4), (1, 6)):
+    for shrink, reach in _REFINEMENTS:
         centres, shifts = _block_shifts(rgb, ir, ir_to_rgb, shrink, reach)
         correction, errors = _robust_affine(centres, centres + shifts)
         ir_to_rgb = correction @ ir_to_rgb
@@ -104,7 +110,7 @@ def _search(rgb: Sequence[Picture], ir: Sequence[Picture], stretch: float) -> tu
     """The best of all scales, turns and shifts, and how far it beats the best one elsewhere."""
     rgb_size, ir_size = rgb[0].shape[::-1], ir[0].shape[::-1]
     small = _COARSE_WIDTH, round(_COARSE_WIDTH * rgb_size[1] / rgb_size[0])
-    padded = [cv2.getOptimalDFTSize(round(1.3 * side)) for side in small[::-1]]
+    padded = [cv2.getOptimalDFTSize(round(_PADDING * side)) for side in small[::-1]]
     spectra = _spectra([_outlines(resize(picture, small)) for picture in rgb], padded)
     shrunk = [resize(picture, (ir_size[0] // 4, ir_size[1] // 4)) for picture in ir]
     to_shrunk = scaling(ir_size, shrunk[0].shape[::-1])
@@ -113,7 +119,7 @@ def _search(rgb: Sequence[Picture], ir: Sequence[Picture], stretch: float) -> tu
     candidates = []
     for share, turn in product(_VIEW_SHARES, _TURNS):
         scale = share * _COARSE_WIDTH / WIDTH
-        if scale * stretch * ir_size[1] > 1.2 * small[1]:
+        if scale * stretch * ir_size[1] > _MOST_HEIGHT_SHARE * small[1]:
             continue
         place = np.vstack([cv2.getRotationMatrix2D((0, 0), turn, scale), [0, 0, 1]])
         place = place @ np.diag([1, stretch, 1])
@@ -139,7 +145,7 @@ def _search(rgb: Sequence[Picture], ir: Sequence[Picture], stretch: float) -> tu
         other
         for other, matrix in candidates
         if np.linalg.norm(map_points(corners, matrix) - map_points(corners, best), axis=1).mean()
-        > WIDTH / 10
+        > _RIVALS_FROM
     ]
     return best, strength / max([*rivals, 1e-9])
 
@@ -174,7 +180,7 @@ def _robust_affine(
     """A fit that blocks of empty sky or of near objects cannot pull away, and each one's error."""
     rows = np.column_stack([source, np.ones(len(source))])
     errors = np.linalg.norm(target - source - np.median(target - source, axis=0), axis=1)
-    for _ in range(20):
+    for _ in range(_REWEIGHTINGS):
         weights = (1 / (1 + (errors / _AGREES_WITHIN) ** 2))[:, None]
         solution = np.linalg.lstsq(rows * weights, target * weights)[0]
         errors = np.linalg.norm(rows @ solution - target, axis=1)

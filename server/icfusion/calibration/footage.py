@@ -14,7 +14,7 @@ from icfusion.errors import CalibrationError
 from icfusion.frames.names import Sensor
 from icfusion.frames.pixels import Pixels
 from icfusion.frames.video import Video, paired, pixels_of
-from icfusion.sources.inputs import Recording, input_at
+from icfusion.sources.inputs import Recording, inputs_at
 from icfusion.sources.pairing import Pairing
 from icfusion.sources.source import Source
 
@@ -30,13 +30,7 @@ def from_videos(rgb: Path, ir: Path, seconds: float) -> Iterator[Shot]:
 
 def from_sources(camera: Camera, folder: Path, seconds: float) -> Iterator[Shot]:
     """`folder` is where the sources' file names are counted from."""
-    options = {"rgb": camera.rgb_options, "ir": camera.ir_options}
-    inputs = {
-        sensor: input_at(
-            address.get_secret_value(), sensor, options[sensor], folder, fps=camera.fps
-        )
-        for sensor, address in camera.sources.items()
-    }
+    inputs = inputs_at(camera.sources, camera.source_options, folder, camera.fps)
     Recording.start_together(inputs.values())
     news, stopped = threading.Event(), threading.Event()
     sources = {sensor: Source(sensor, opened, news.set) for sensor, opened in inputs.items()}

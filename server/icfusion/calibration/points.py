@@ -19,7 +19,8 @@ COLUMNS = ("rgb_x", "rgb_y", "ir_x", "ir_y")
 
 _LEAST = 4
 _LEAST_FOR_PERSPECTIVE = 8
-_MOST_ERROR = 5 / WIDTH
+_MOST_ERROR = 5 / WIDTH  # of the RGB frame's width
+_LEAST_SPREAD = 0.05  # of the thermal frame's shorter side, in the points' narrowest direction
 
 
 def read_points(path: Path) -> NDArray[np.float64]:
@@ -49,7 +50,7 @@ def _point(row: list[str], header: list[str], where: str) -> list[float]:
 
 
 def align_by_points(points: NDArray[np.float64], rgb_size: Size, ir_size: Size) -> Fit:
-    """In the frames' own pixels."""
+    """`points` is (n, `COLUMNS`), in the frames' own pixels."""
     if len(points) < _LEAST:
         raise CalibrationError(
             f"{len(points)} points are too few to check each other. Give {_LEAST} or more"
@@ -60,7 +61,7 @@ def align_by_points(points: NDArray[np.float64], rgb_size: Size, ir_size: Size) 
             f"point {inside.argmin() + 1} is outside the frames, of {rgb_size} and {ir_size}"
         )
     rgb, ir = points[:, :2], points[:, 2:]
-    if np.sqrt(np.linalg.eigvalsh(np.cov(ir.T)).clip(0)[0]) < 0.05 * min(ir_size):
+    if np.sqrt(np.linalg.eigvalsh(np.cov(ir.T)).clip(0)[0]) < _LEAST_SPREAD * min(ir_size):
         raise CalibrationError("the points lie along a line. Spread them over the view")
 
     if len(points) >= _LEAST_FOR_PERSPECTIVE:

@@ -10,7 +10,7 @@ from icfusion.cameras.outlines import Points
 from icfusion.cameras.rules import Heat, Line, Mask, Rule, Shape, Zone
 from icfusion.errors import WrongKeyError
 from icfusion.frames import Profile
-from icfusion.frames.alignment import align
+from icfusion.frames.alignment import align_any_shapes
 from icfusion.frames.decode import Size
 from icfusion.frames.geometry import Matrix
 from icfusion.frames.names import Sensor
@@ -44,7 +44,7 @@ class Camera(Profile):
     heat: dict[Name, Heat] = Field(default_factory=dict)
     masks: dict[Name, Mask] = Field(default_factory=dict)
     time_zone: str | None = None
-    """That of the rules' schedules."""
+    """The rules' schedules are in this time zone."""
 
     @classmethod
     def of(cls, profile: Profile) -> Camera:
@@ -55,6 +55,10 @@ class Camera(Profile):
     def sources(self) -> dict[Sensor, SecretStr]:
         given: dict[Sensor, SecretStr | None] = {"rgb": self.rgb_source, "ir": self.ir_source}
         return {sensor: address for sensor, address in given.items() if address}
+
+    @property
+    def source_options(self) -> dict[Sensor, dict[str, str]]:
+        return {"rgb": self.rgb_options, "ir": self.ir_options}
 
     @property
     def rules(self) -> dict[str, Rule]:
@@ -75,7 +79,7 @@ class Camera(Profile):
 
     def ir_onto_rgb(self, rgb_size: Size | None, ir_size: Size) -> Matrix:
         """From fractions of the thermal frame to those of the frame that rules are drawn on."""
-        return align(rgb_size, ir_size, self.model_copy(update={"align": "stretch"})).ir_onto_rgb()
+        return align_any_shapes(rgb_size, ir_size, self).ir_onto_rgb()
 
     @field_validator("time_zone")
     @classmethod

@@ -5,16 +5,16 @@ from collections.abc import Iterable
 from icfusion.cameras.outlines import Point
 from icfusion.cameras.sightings import Sighting
 
-# In sizes of the box.
-_AWAY = 0.25
-_ONWARD = 0.15
-_FAR = 1.0
+# Distances, in sizes of the box.
+_AWAY = 0.25  # from where the track began, for a first step
+_ONWARD = 0.15  # from that step, for a second
+_FAR = 1.0  # from where it began, for two steps to be enough
 
 _LEAST_SIZE = 0.03  # of the frame's width: a smaller box jitters no less
 _ONWARD_SHARE = 0.3  # of the first step
-_GROWN = 1.5
+_GROWN = 1.5  # a box that changes by this factor both ways has come nearer or gone further
 _STILL_THERE = 0.6  # intersection over union
-_MOST_NEW_HOMES = 2  # in a row, since people in file keep stepping into each other's places
+_MOST_NEW_ORIGINS = 2  # in a row, since people in file keep stepping into each other's places
 _SETTLED_SIGHTINGS, _SETTLED_S, _SETTLED_STEADINESS = 6, 1.0, 0.85
 # A sighting that costs less than this fits the track better than a stray false box would.
 _CHANCE_COST = 5.5
@@ -28,9 +28,9 @@ class Displacement:
     """
 
     def __init__(self, first: Sighting) -> None:
-        self._home, self._new_homes = first, 0
+        self._origin, self._new_origins = first, 0
         self._first_step: Sighting | None = None
-        """The first of the sightings away from home, while they last."""
+        """The first of the sightings away from the origin, while they last."""
         self._away, self._away_since, self._evidence = 0, 0.0, 0.0
         self._went_on = False
         """Whether it has been beyond its first step. It may have turned round since."""
@@ -51,18 +51,18 @@ class Displacement:
 
         `cost` is how badly it fitted the track. `unmoved` are the pair's sightings of still things.
         """
-        home, step = self._home, self._first_step
-        size = max(home.size, seen.size, _LEAST_SIZE)
-        gone = _apart(seen, home) / size
+        origin, step = self._origin, self._first_step
+        size = max(origin.size, seen.size, _LEAST_SIZE)
+        gone = _apart(seen, origin) / size
         if gone < _AWAY:
-            self._first_step, self._new_homes = None, 0
+            self._first_step, self._new_origins = None, 0
             return []
         rivals = (each for each in unmoved if each is not seen and each.label == seen.label)
-        if self._new_homes < _MOST_NEW_HOMES and any(
-            r.overlap(home) > _STILL_THERE for r in rivals
+        if self._new_origins < _MOST_NEW_ORIGINS and any(
+            r.overlap(origin) > _STILL_THERE for r in rivals
         ):
-            self._new_homes += 1
-            self._home, self._first_step = seen, None  # the track went over to another object
+            self._new_origins += 1
+            self._origin, self._first_step = seen, None  # the track went over to another object
             return []
         if step is None:
             self._first_step, self._away, self._away_since = seen, 1, time
@@ -71,7 +71,7 @@ class Displacement:
 
         self._away += 1
         self._evidence += _CHANCE_COST - cost
-        onward = _apart(seen, step) >= max(_ONWARD * size, _ONWARD_SHARE * _apart(step, home))
+        onward = _apart(seen, step) >= max(_ONWARD * size, _ONWARD_SHARE * _apart(step, origin))
         self._went_on |= onward
         goes_on = self._went_on and (self._away > 2 or gone >= _FAR)
         has_settled = (
@@ -80,7 +80,7 @@ class Displacement:
             and steadiness >= _SETTLED_STEADINESS
         )
         if self._evidence >= _ENOUGH_EVIDENCE and (goes_on or has_settled):
-            return [(home.x, home.y), (step.x, step.y)]
+            return [(origin.x, origin.y), (step.x, step.y)]
         return []
 
 

@@ -23,7 +23,7 @@ _NOISE_STOPPED_AFTER_S = 3.0
 _REPORTED_AFTER_S = 30.0
 _KEYFRAMES_IGNORED_FOR_S = 60.0
 _REMEMBERED_PICTURES = 4
-# One may be a mistake of the network, but who walks is soon new again.
+# One person in a new place may be the network's mistake, but a walker soon reaches another.
 _NEWCOMERS, _NEWCOMERS_APART_S = 3, 2.0
 _MAYBE_FROZEN = "so it may be frozen"
 _OTHER: dict[Sensor, Sensor] = {"rgb": "ir", "ir": "rgb"}
@@ -62,6 +62,7 @@ class Health(NamedTuple):
     statuses: dict[Sensor, Status]
     warnings: tuple[str, ...] = ()
     watched: Box = (0, 0, 0, 0)
+    """As in `Summary`."""
 
     @property
     def nothing_is_new(self) -> bool:
@@ -119,12 +120,12 @@ def _after(
         # An encoder behind a frozen sensor draws the same picture anew, at each keyframe.
         own = own._replace(thumbnail=last.own.thumbnail)
         if last.frozen_at is None:
-            return _Picture(own, time, run, other, 0, 0.0, None, last.objects, last.newcomers)
+            return _Picture(own, time, run, other, objects=last.objects, newcomers=last.newcomers)
         if abs(time - last.frozen_at) < _KEYFRAMES_IGNORED_FOR_S and not _was_noisy(last):
             return last._replace(own=own)
         return _Picture(own, time, run, other)
 
-    picture = _Picture(*last[:4], last.repeats + 1, time - last.since, *last[6:])
+    picture = last._replace(repeats=last.repeats + 1, age=time - last.since)
     if picture.frozen_at is None and _must_have_changed(picture, other):
         return picture._replace(frozen_at=time)
     # One stream may lag behind the other, so movement counts only from a little later.

@@ -17,7 +17,7 @@ _SECONDS_TO_COOL = 2.0
 
 
 @dataclass(slots=True)
-class _Spell:
+class _HotPeriod:
     celsius: float
     turning_since: float | None = None
     """Since when the readings have said the opposite of what was last told."""
@@ -28,13 +28,13 @@ class HeatState(RuleState[Heat]):
     def __init__(self, name: str, rule: Heat, context: RuleContext) -> None:
         super().__init__(name, rule, context)
         self._area = Area(in_widths(rule.points, context.aspect))
-        self._spells: dict[Track | None, _Spell] = {}
+        self._periods: dict[Track | None, _HotPeriod] = {}
         """None stands for the area itself."""
 
     @property
     def is_hot(self) -> bool:
         """Whether any `hot` still waits for its `cool`."""
-        return any(spell.told for spell in self._spells.values())
+        return any(period.told for period in self._periods.values())
 
     def follow(self, time: float, sighted: Iterable[Track], findings: Findings) -> list[ZoneEvent]:
         if self.rule.classes is None:
@@ -42,42 +42,42 @@ class HeatState(RuleState[Heat]):
         events = []
         for track in sighted:  # a parked car may burn, so these need not have moved
             inside = self._area.contains(track.path[-1])
-            if track in self._spells or (inside and self.concerns(track)):
+            if track in self._periods or (inside and self.concerns(track)):
                 celsius = float(findings.detections[track.seen.row, PEAK_CELSIUS])
                 events += self._read(track, celsius, time, inside)
         return events
 
     def end(self, tracks: Iterable[Track | None], reason: LeaveReason | None) -> list[ZoneEvent]:
         return [
-            self.event("cool", track, celsius=spell.celsius, reason=reason)
+            self.event("cool", track, celsius=period.celsius, reason=reason)
             for track in tracks
-            if (spell := self._spells.pop(track, None)) and spell.told
+            if (period := self._periods.pop(track, None)) and period.told
         ]
 
     def _read(
         self, track: Track | None, celsius: float, time: float, inside: bool = True
     ) -> list[ZoneEvent]:
         """NaN is no reading: it raises nothing, and clears nothing."""
-        limit, spell = self.rule.above_celsius, self._spells.get(track) or _Spell(celsius)
-        if spell.told:
+        limit, period = self.rule.above_celsius, self._periods.get(track) or _HotPeriod(celsius)
+        if period.told:
             turning = celsius <= limit - _DEGREES_TO_COOL or not inside
             wait = _SECONDS_TO_COOL
         else:
             turning, wait = celsius > limit and inside, self.rule.for_s
         if not math.isnan(celsius):
-            spell.celsius = celsius
+            period.celsius = celsius
         if not turning:
-            spell.turning_since = None
-            return [] if spell.told else self.end([track], None)
+            period.turning_since = None
+            return [] if period.told else self.end([track], None)
 
-        self._spells[track] = spell
-        if spell.turning_since is None or spell.turning_since > time:
-            spell.turning_since = time
-        if time - spell.turning_since < wait:
+        self._periods[track] = period
+        if period.turning_since is None or period.turning_since > time:
+            period.turning_since = time
+        if time - period.turning_since < wait:
             return []
-        if spell.told:
+        if period.told:
             return self.end([track], None if inside else "left")
         if not self.try_to_raise(time):
             return []
-        spell.told, spell.turning_since = True, None
+        period.told, period.turning_since = True, None
         return [self.event("hot", track, celsius=celsius)]

@@ -13,7 +13,7 @@ from icfusion.frames.summary import CELLS, Box, Fingerprint
 _MOVED_LEVELS = 12
 _MOVED_CELLS = 3
 _NOISY_SHARE = 0.25
-_LIT = 60
+_LIT_FROM_LEVEL = 60
 _SURE = 0.7  # of the threshold: a frozen sensor lowers the scores of what it does not show
 _DETAIL_LEVELS = 8
 _LEAST_DETAILED_SHARE = 0.3
@@ -62,7 +62,7 @@ def is_noise(run: tuple[bytes, ...]) -> bool:
 
 
 def is_lit(picture: Fingerprint) -> bool:
-    return cv2.mean(_cells(picture.thumbnail))[0] > _LIT
+    return cv2.mean(_cells(picture.thumbnail))[0] > _LIT_FROM_LEVEL
 
 
 def is_another_scene(before: Fingerprint, now: Fingerprint) -> bool:

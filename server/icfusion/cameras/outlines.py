@@ -54,7 +54,7 @@ class Outline:
         self._bounds = min(xs), min(ys), max(xs), max(ys)
 
     def is_near(self, path: Sequence[Point]) -> bool:
-        """A quick test, which most paths fail: one that does cannot touch the outline."""
+        """A quick test of bounds. A path for which it is false cannot touch the outline."""
         if len(path) != 2:
             return True
         (x1, y1), (x2, y2) = path

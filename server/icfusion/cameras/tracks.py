@@ -23,6 +23,7 @@ class Tracks:
     """Each class is tracked apart, so a person does not take over the id of a car."""
 
     def __init__(self, fps: float, floor: float) -> None:
+        """`floor` is the bottom of the frame, in widths of it."""
         self._floor = floor
         self._outage_s = max(_OUTAGE_S, _LOST_AFTER_PAIRS / fps)
         self._forgotten_after_s = max(_FORGOTTEN_AFTER_S, self._outage_s)

@@ -7,17 +7,16 @@ from concurrent.futures import Future
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated
 
-from pydantic_core import to_json
 from tqdm import tqdm
 from typer import Argument, Exit, Option
 
-from icfusion.alarms import HealthEvent
 from icfusion.cameras.camera import Camera
 from icfusion.cameras.outages import Outages
 from icfusion.cameras.schedule import time_zone
 from icfusion.cli import options
+from icfusion.cli.answers import Answer, json_line, print_in_words
 from icfusion.cli.inputs import Item, open_inputs
 from icfusion.detector import Detector
 from icfusion.drawing import draw
@@ -27,18 +26,11 @@ from icfusion.frames.palettes import Palette
 from icfusion.frames.profile import Align, Detail
 from icfusion.frames.units import Unit
 from icfusion.options import Options
-from icfusion.results import Result, ZoneEvent
+from icfusion.results import Result
 from icfusion.serving.views import UnusablePairError
 
 _ABSENT = Path("-")
 _PAIRS_AHEAD = 2
-
-
-class _Answer(NamedTuple):
-    item: Item
-    result: Result | InputError
-    health_events: list[HealthEvent] | None = None
-    """Only for a named camera's video."""
 
 
 def detect(
@@ -98,9 +90,9 @@ def detect(
                 failures += 1
                 tqdm.write(f"error: {item.name}: {result}", sys.stderr)
             if as_json:
-                tqdm.write(_as_json(answer))
+                tqdm.write(json_line(answer))
             else:
-                _report(answer, warned)
+                print_in_words(answer, warned)
             if isinstance(result, Result):
                 warned = [] if item.time is None else result.warnings
                 if inputs.save:
@@ -145,15 +137,15 @@ def _submitted_ahead(
     yield from waiting
 
 
-def _answers(submitted: Iterable[tuple[Item, Future[Result]]]) -> Iterator[_Answer]:
+def _answers(submitted: Iterable[tuple[Item, Future[Result]]]) -> Iterator[Answer]:
     for item, answer in submitted:
         try:
-            yield _Answer(item, item.fault or answer.result())
+            yield Answer(item, item.fault or answer.result())
         except InputError as error:
-            yield _Answer(item, error)
+            yield Answer(item, error)
 
 
-def _with_health(answers: Iterable[_Answer], camera: Camera) -> Iterator[_Answer]:
+def _with_health(answers: Iterable[Answer], camera: Camera) -> Iterator[Answer]:
     outages = Outages()
     for item, result, _ in answers:
         statuses, events = None, None
@@ -163,14 +155,14 @@ def _with_health(answers: Iterable[_Answer], camera: Camera) -> Iterator[_Answer
             statuses = result.statuses
         if statuses and item.time is not None:
             events = outages.after_pair(camera, statuses, item.time)
-        yield _Answer(item, result, events)
+        yield Answer(item, result, events)
 
 
 def _with_last_events(
-    answers: Iterable[_Answer], detector: Detector, camera: str
-) -> Iterator[_Answer]:
+    answers: Iterable[Answer], detector: Detector, camera: str
+) -> Iterator[Answer]:
     """Holds each result back until the next, so that the last can tell who was still in a zone."""
-    held: list[_Answer] = []
+    held: list[Answer] = []
     broke_off = None
     try:
         for answer in answers:
@@ -185,49 +177,3 @@ def _with_last_events(
     yield from held
     if broke_off:
         raise broke_off
-
-
-def _as_json(answer: _Answer) -> str:
-    item, result, health_events = answer
-    line: dict[str, Any] = (
-        result.model_dump(mode="json")
-        if isinstance(result, Result)
-        else {"frame_id": item.name, "error": str(result)}
-    )
-    if health_events is not None:
-        line["health_events"] = health_events
-    return to_json(line).decode()
-
-
-def _report(answer: _Answer, warned: list[str]) -> None:
-    item, result, health_events = answer
-    prefix = "" if item.name is None else f"{item.name}: "
-    events: list[str] = []
-    if isinstance(result, Result):
-        _report_objects(result, item, prefix, warned)
-        events += map(_in_words, result.zone_events or ())
-    events += (f"{change.type} {change.sensor}" for change in health_events or ())
-    when = "" if item.time is None else f" at {item.time:.2f} s"
-    for event in events:
-        tqdm.write(f"{prefix}{event}{when}")
-
-
-def _report_objects(result: Result, item: Item, prefix: str, warned: list[str]) -> None:
-    """A video's warning is given when it begins, and not again while it lasts."""
-    for warning in result.warnings:
-        if warning not in warned:
-            tqdm.write(f"warning: {prefix}{warning}", sys.stderr)
-    for hit in result.detections:
-        box = " ".join(f"{side:4.0f}" for side in hit.box)
-        heat = "" if hit.peak_celsius is None else f"  {hit.peak_celsius:.1f} C"
-        track = "" if hit.track_id is None or item.time is None else f"  #{hit.track_id}"
-        tqdm.write(f"{prefix}{hit.label:10} {hit.score:.2f}  [{box}]{heat}{track}")
-    if not result.detections:
-        tqdm.write(f"{prefix}nothing found")
-
-
-def _in_words(event: ZoneEvent) -> str:
-    who = event.label and f"{event.label} #{event.track_id}"
-    heat = None if event.celsius is None else f"{event.celsius:.1f} C"
-    details = ", ".join(filter(None, (who, event.direction, heat, event.reason)))
-    return f"{event.type} {event.zone}: {details}"

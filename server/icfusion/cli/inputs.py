@@ -69,7 +69,8 @@ def _folders(rgb: Path | None, ir: Path | None, save: Path | None) -> Inputs:
 
 def _videos(rgb: Path | None, ir: Path | None, save: Path | None, cleanup: ExitStack) -> Inputs:
     with needing("video"):
-        from icfusion.frames.video import Video, VideoWriter, comment_of, paired
+        from icfusion.frames.video import Video, paired
+        from icfusion.frames.video_writer import VideoWriter, comment_of
 
     colour, thermal = Video(rgb, "rgb") if rgb else None, Video(ir, "ir") if ir else None
     leading = colour or thermal

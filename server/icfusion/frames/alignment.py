@@ -61,6 +61,7 @@ class Placement:
         return warp(cropped, to_cropped @ self.homography, size)
 
     def boxes(self, in_view: NDArray[np.floating]) -> NDArray[np.float64]:
+        """(n, 4), from fractions of the view to the frame's pixels."""
         if self.homography is None:
             x1, y1, x2, y2 = self.region
             return np.asarray(in_view * np.array([x2 - x1, y2 - y1] * 2, float) + [x1, y1] * 2)
@@ -136,6 +137,11 @@ def align(rgb_size: Size | None, ir_size: Size | None, profile: Profile) -> Alig
     if min(x2 - x1, y2 - y1) < 1:
         raise InputError("camera", "its homography puts the thermal frame outside the RGB frame")
     return Alignment(rgb, ir, "profile")
+
+
+def align_any_shapes(rgb_size: Size | None, ir_size: Size, profile: Profile) -> Alignment:
+    """As `align`, but frames of different shapes are taken to show the same view."""
+    return align(rgb_size, ir_size, profile.model_copy(update={"align": "stretch"}))
 
 
 def _placed(field: str, size: Size, expected: Size | None, crop: Region | None) -> Placement:

@@ -11,17 +11,18 @@ OVERLAY_MARGIN = 1 / 6
 _GRID = (40, 24)
 _CLOSE_LOOK_WIDTH = 160
 _CELLS = (24, 16)
-_PLAIN_SCENE = 1.35
+_PLAIN_SCENE = 1.35  # far pixels differ by so many times more than near ones
+_MEDIAN_TO_STANDARD_DEVIATION = 1.5
 _SIDE_MARGIN = 0.1  # for a scale of temperatures
 _OBJECT_IN_SPREADS = 7
 _TALLER_THAN_TEXT = np.ones((7, 2), np.uint8)
 _DARK = 32  # below it, 8 bits hold too little of a scene to tell it from noise
-_INK = 40
+_INK = 40  # levels by which writing stands out, at least
 _AROUND_INK = np.ones((11, 11), np.uint8)  # JPEG smears a colour over its block of 16 px
 _TO_NEXT_LETTER = np.ones((1, 5), np.uint8)
 _LEAST_WORD_SHAPE = 4  # width to height
 _MOST_INK_IN_WORDS = 0.55
-_MOST_LIKENESS = 0.25
+_MOST_LIKENESS = 0.25  # the correlation of neighbouring cells
 _MOST_KEPT_VARIANCE = 0.2  # foliage and cobbles keep 0.3 or more, and noise mostly under 0.1
 
 
@@ -43,7 +44,7 @@ def shows_nothing(values: Pixels) -> bool:
     small = np.ascontiguousarray(values[::step, ::step])
     small = small if small.ndim == 2 else cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
     deviations = small - np.float32(np.median(small))
-    spread = 1.5 * float(np.median(np.abs(deviations)))
+    spread = _MEDIAN_TO_STANDARD_DEVIATION * float(np.median(np.abs(deviations)))
     limit = _OBJECT_IN_SPREADS * spread + 2 * rounding
     if is_picture:
         deviations[_writing(deviations, max(limit, _INK))] = 0

@@ -7,12 +7,14 @@ from numpy.typing import NDArray
 
 from icfusion.frames.decode import Picture, Pixels
 
-JPEG_TINT = 2.5
+JPEG_TINT = 2.5  # the chroma that compression can give to grey
 _OVERLAY_SHARE = 0.15
 _BAND_VALUES = 1 << 22  # a large frame is converted in bands, to spare memory
 _BLACK = 16
 _MOSTLY = 0.7
-_RED, _RED_SHARE = 40, 0.01
+_RED, _RED_SHARE = 40, 0.01  # levels above the other channels, and a share of the frame
+# Floats that peak under these run to 1, or to 255: resampling overshoots a little.
+_FRACTIONS_UNDER, _BYTES_UNDER = 2, 400
 
 
 def to_8_bit_colour(pixels: Pixels) -> Picture:
@@ -21,8 +23,8 @@ def to_8_bit_colour(pixels: Pixels) -> Picture:
         return pixels
     bands = in_bands(pixels)
     peak = max(float(_finite(band).max(initial=0)) for band in bands)
-    if pixels.dtype.kind == "f" and peak < 400:  # resampling overshoots a little
-        full_scale = 1.0 if peak < 2 else 255.0
+    if pixels.dtype.kind == "f" and peak < _BYTES_UNDER:
+        full_scale = 1.0 if peak < _FRACTIONS_UNDER else 255.0
     else:
         full_scale = 4.0 ** math.ceil(math.log(max(peak, 256), 4) - 1e-9) - 1
     scaled = (_finite(band).clip(min=0) * (255 / full_scale) for band in bands)

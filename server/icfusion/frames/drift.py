@@ -14,7 +14,7 @@ from icfusion.frames.geometry import resize
 from icfusion.frames.outlines import outlines, peak_of
 
 _WIDTH = 192
-_REACH = 9
+_REACH = 9  # the largest offset that is tried, in pixels at that width
 _INNER = np.s_[_REACH:-_REACH, _REACH:-_REACH]
 _LEAST_SHIFT = 1.5
 """In pixels at `_WIDTH`: from 5 px to under 30 px at 640. Less than that is often parallax."""
@@ -25,8 +25,8 @@ _LEAST_RATIO = 1.6
 _MOST_RIVAL = 0.7
 """Of the best correlation. Bars fit along their length, and again one bar further on."""
 _PEAK_RADIUS = 3
-_MATCHED = 0.15
-_MOST_ALIGNED_REST = 0.02
+_MATCHED = 0.15  # the agreement from which an outline is explained by the offset
+_MOST_ALIGNED_REST = 0.02  # the correlation of the other outlines, as they came
 _DOUBTFUL_CORRELATION = 0.17
 """Whole scenes seldom agree better. Something near, before a dark scene, does."""
 _TOLERATED_LOSS = 0.15
@@ -102,9 +102,8 @@ def _rest_is_aligned(colour: Pixels, thermal: Pixels, offset: Offset) -> bool:
     half_way = without_drift(thermal, (offset[0] / 2, offset[1] / 2))
     at_zero, on_the_way = (float(np.vdot(colour[_INNER], t[_INNER])) for t in (thermal, half_way))
     # Soft outlines that fit at the offset still agree a little at zero, and more on the way.
-    return at_zero - max(0, on_the_way) / 2 > _MOST_ALIGNED_REST * cv2.norm(colour) * cv2.norm(
-        thermal
-    )
+    limit = _MOST_ALIGNED_REST * cv2.norm(colour) * cv2.norm(thermal)
+    return at_zero - max(0, on_the_way) / 2 > limit
 
 
 def confidence(scores: Pixels, boxes: Pixels, threshold: float, offset: Offset) -> float:

@@ -31,13 +31,14 @@ def scaling(source: Size, target: Size) -> Matrix:
 
 
 def map_points(points: NDArray[np.floating], matrix: Matrix) -> NDArray[np.float64]:
+    """(..., 2) through a 3x3 homography."""
     mapped = points @ matrix[:, :2].T + matrix[:, 2]
     # A point beyond the horizon goes far away, and does not come back on the other side.
     return np.asarray(mapped[..., :2] / np.maximum(mapped[..., 2:], 1e-9))
 
 
 def map_boxes(boxes: NDArray[np.floating], matrix: Matrix, within: Region) -> NDArray[np.float64]:
-    """The upright boxes around the mapped ones, clipped to a region."""
+    """(n, 4): the upright boxes around the mapped ones, clipped to a region."""
     corners = map_points(boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]], matrix)
     corners = corners.clip(within[:2], within[2:])
     return np.concatenate([corners.min(axis=1), corners.max(axis=1)], axis=1)

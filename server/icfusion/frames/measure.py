@@ -23,7 +23,8 @@ from icfusion.frames.windows import Window, aimed_at, covering, zoom_of
 
 Status = Literal["ok", "missing", "blank", "frozen"]
 
-_DARK = 64
+_DARK = 64  # the mean level under which noise may be night
+_THERMAL_FLOOR_SHARE = 0.7  # of its highest counts, above which a thermal sensor's lowest lie
 
 
 class ColourReading(NamedTuple):
@@ -164,5 +165,5 @@ def _check_not_swapped(rgb: Pixels, ir: Intensity) -> None:
         return
     # Light starts at zero, and a thermal sensor's counts far above it.
     low, high = np.percentile(sample(rgb), [5, 95])
-    if high > 255 and low > 0.7 * high:
+    if high > 255 and low > _THERMAL_FLOOR_SHARE * high:
         raise InputError("rgb", "it looks like raw thermal values, so rgb and ir may be swapped")

@@ -17,6 +17,7 @@ Palette = Literal[
     "inferno", "magma", "plasma", "viridis", "jet", "turbo",
 ]  # fmt: skip
 Colours = NDArray[np.float32]
+"""(n, 3): red, green and blue"""
 
 # Makers give one name to several ramps. Each is its turning points, from cold (0) to hot (100).
 _RAMPS = {
@@ -52,7 +53,8 @@ _OPENCV_MAPS = {
     "jet": cv2.COLORMAP_JET,
     "turbo": cv2.COLORMAP_TURBO,
 }
-_TINT_BELOW = 0.2
+_LUMA_WEIGHTS = [0.299, 0.587, 0.114]
+_TINT_BELOW = 0.2  # of the chroma: how much it may vary among colours of one brightness
 _FIT_SAMPLES = 600
 _OVERLAY_SHARE = 0.2
 # Distances between colours, whose channels run from 0 to 255.
@@ -137,7 +139,7 @@ def _jumps(pixels: Picture, places: Picture) -> bool:
 def follows_brightness(pixels: Picture) -> bool:
     """Whether brightness alone gives a pixel's colour, as in sepia and in few photographs."""
     colours = sample(pixels).reshape(-1, 3).astype(np.float32)
-    colours = colours[np.argsort(colours @ [0.299, 0.587, 0.114], kind="stable")]
+    colours = colours[np.argsort(colours @ _LUMA_WEIGHTS, kind="stable")]
     # A rainbow's colours can be put in order of brightness too, but its dimmest one is not dark.
     if np.median(colours[: len(colours) // 10 + 1].max(axis=1)) > _DARK:
         return False

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt, model_validator
 from icfusion._values import Value
 from icfusion.frames.geometry import Region
 from icfusion.frames.palettes import Palette
-from icfusion.frames.pixels import MAX_PIXELS
+from icfusion.frames.pixels import MAX_PIXELS, MIN_SIDE
 from icfusion.frames.temperature import is_a_scene
 from icfusion.frames.units import Unit, scale_of
 
@@ -20,8 +20,8 @@ Side = Annotated[int, Field(gt=0, le=MAX_PIXELS)]
 
 
 def _not_empty(region: Region) -> Region:
-    if region[2] - region[0] < 8 or region[3] - region[1] < 8:
-        raise ValueError("expected [x1, y1, x2, y2], at least 8 pixels wide and high")
+    if region[2] - region[0] < MIN_SIDE or region[3] - region[1] < MIN_SIDE:
+        raise ValueError(f"expected [x1, y1, x2, y2], at least {MIN_SIDE} pixels wide and high")
     return region
 
 

@@ -13,12 +13,12 @@ from icfusion.frames.geometry import map_boxes, onto
 from icfusion.frames.measure import Measurement, Status
 from icfusion.frames.names import Sensor
 from icfusion.frames.thermal import Levels, to_8_bits
+from icfusion.frames.windows import WHOLE
 
-CELLS = (48, 24)
+CELLS = (48, 24)  # columns and rows of a thumbnail
 _CHECKED_PIXELS = 20_000
 
 Box = tuple[float, float, float, float]
-_WHOLE: Box = (0.0, 0.0, 1.0, 1.0)
 
 
 class Fingerprint(NamedTuple):
@@ -54,8 +54,8 @@ def summarise(measured: Measurement) -> Summary:
         fingerprints["rgb"] = _fingerprint(part, grey, is_raw=False)
     if ir := measured.ir:
         # Of its own frame, so that a repeat shows whether or not an RGB frame came.
-        part = _part(ir.decoded, _middle(_WHOLE))
-        shrunk = _shrunk(_part(ir.repaired, _middle(_WHOLE)))
+        part = _part(ir.decoded, _middle(WHOLE))
+        shrunk = _shrunk(_part(ir.repaired, _middle(WHOLE)))
         grey = to_8_bits(shrunk, ir.levels.low, ir.levels.high)
         fingerprints["ir"] = _fingerprint(part, grey, ir.is_raw)
     if placement := measured.alignment.rgb:
@@ -69,9 +69,9 @@ def summarise(measured: Measurement) -> Summary:
 def _shared_view(alignment: Alignment) -> Box:
     """The part of the view that thermal covers, as fractions."""
     if alignment.ir is None or alignment.ir.homography is None:
-        return _WHOLE
+        return WHOLE
     to_view = np.linalg.inv(alignment.ir.homography) @ onto(alignment.ir.region)
-    x1, y1, x2, y2 = map_boxes(np.array([_WHOLE]), to_view, (0, 0, 1, 1))[0].tolist()
+    x1, y1, x2, y2 = map_boxes(np.array([WHOLE]), to_view, (0, 0, 1, 1))[0].tolist()
     return x1, y1, x2, y2
 
 

@@ -14,7 +14,7 @@ from icfusion.frames.units import Unit, scale_of
 # A fire or the sky may lie beyond these, in Celsius, but not all of a scene.
 _COLDEST_SCENE, _HOTTEST_SCENE = -70.0, 150.0
 _STUCK = 0xFFFF
-_OTHER_NUMBERS_BEYOND = 100
+_OTHER_NUMBERS_BEYOND = 100  # values so far outside a profile's range are in another unit
 
 
 class Peak(NamedTuple):

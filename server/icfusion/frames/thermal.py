@@ -16,7 +16,8 @@ _SAMPLES = 12_000
 _TOP_TELEMETRY, _BOTTOM_TELEMETRY = 3, 4  # rows: a Lepton's, and an InfiRay T2's
 _LARGEST_OUTLIER = 15.0  # per cent of the frame
 _STEPS = 30  # at which the search for an outlier's edge looks
-_LEAST_SPAN_IN_NOISE = 48
+_LEAST_SPAN_IN_NOISE = 48  # from black to white, in mean deviations of the noise
+_LEAST_PADDING, _MOST_PADDING = 0.05, 0.95  # of the frame
 
 
 class Levels(NamedTuple):
@@ -37,6 +38,7 @@ class Thermal:
         step = max(1, round(math.sqrt(pixels.size / _SAMPLES)))
         self._grid = np.s_[_TOP_TELEMETRY:-_BOTTOM_TELEMETRY:step, ::step]
         rising = np.sort(self._smooth[self._grid].astype(np.float32), axis=None)
+        # Padding may lie at either end, so it is taken off once more with the signs turned.
         self._sorted = -_without_padding(-_without_padding(rising)[::-1])[::-1]
 
     @property
@@ -72,9 +74,8 @@ class Thermal:
         """
         sound, span = self.values, levels.high - levels.low
         # Most frames have no pixel that far from its neighbours' median, and need no search.
-        if cv2.norm(sound, self._smooth, cv2.NORM_INF) > int(span) and len(
-            dead := self._dead(span)
-        ):
+        has_suspects = cv2.norm(sound, self._smooth, cv2.NORM_INF) > int(span)
+        if has_suspects and len(dead := self._dead(span)):
             sound = sound.copy()
             sound.put(dead, self._smooth.take(dead))
         last = len(sound) - 1
@@ -104,12 +105,13 @@ class Thermal:
 
     def _between(self, first: float, last: float) -> list[float]:
         """The values at even steps from one percentile to another."""
-        values: list[float] = self._sorted[_places(first, last, len(self._sorted))].tolist()
+        indices = _percentile_indices(first, last, len(self._sorted))
+        values: list[float] = self._sorted[indices].tolist()
         return values
 
 
 @lru_cache(maxsize=64)
-def _places(first: float, last: float, count: int) -> NDArray[np.intp]:
+def _percentile_indices(first: float, last: float, count: int) -> NDArray[np.intp]:
     return (np.linspace(first, last, _STEPS) / 100 * (count - 1)).round().astype(np.intp)
 
 
@@ -124,7 +126,7 @@ def to_8_bits(values: Pixels, low: float, high: float) -> Picture:
 def _without_padding(rising: NDArray[np.float32]) -> NDArray[np.float32]:
     """Less a lowest value that is common and far from the rest, like the border of a warp."""
     rest = rising[np.searchsorted(rising, rising[0], side="right") :]
-    if not 0.05 < len(rest) / len(rising) < 0.95:
+    if not _LEAST_PADDING < len(rest) / len(rising) < _MOST_PADDING:
         return rising
     low, high = rest[len(rest) // 20], rest[-1 - len(rest) // 20]
     return rest if 0 < 2 * (high - low) < low - rising[0] else rising

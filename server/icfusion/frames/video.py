@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
-from PIL import Image
 
 from icfusion.errors import InputError
 from icfusion.frames.pixels import MIN_SIDE, Pixels, upright
@@ -142,36 +141,3 @@ def paired(
     for frame in chain(filter(None, (nearest, following)), thermal):
         if frame.time >= end + MOST_SKEW_S:
             yield frame.time, None, frame.pixels
-
-
-def comment_of(path: Path) -> str | None:
-    with open_video_file(path, "--save") as container:
-        return container.metadata.get("comment") or container.metadata.get("COMMENT")
-
-
-class VideoWriter:
-    """Writes pictures of any sizes at the size of the first. `comment_of` reads `comment`."""
-
-    def __init__(self, path: Path, rate: Fraction, comment: str) -> None:
-        try:
-            self._container = av.open(str(path.resolve()), "w")
-            self._container.metadata["comment"] = comment
-            self._stream = self._container.add_stream("h264", rate.limit_denominator(1001))
-        except (av.FFmpegError, ValueError) as error:
-            raise InputError(
-                "--save", f"cannot write a video to {path}. Try an .mp4 file"
-            ) from error
-        self._size: tuple[int, int] | None = None
-
-    def write(self, picture: Image.Image) -> None:
-        if self._size is None:
-            self._size = picture.width // 2 * 2, picture.height // 2 * 2  # H.264 needs even sides
-            self._stream.cctx.width, self._stream.cctx.height = self._size
-            self._stream.cctx.options = {"preset": "veryfast"}
-        frame = av.VideoFrame.from_image(picture.resize(self._size))
-        self._container.mux(self._stream.encode(frame))
-
-    def close(self) -> None:
-        if self._size:
-            self._container.mux(self._stream.encode())
-        self._container.close()

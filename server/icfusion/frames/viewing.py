@@ -9,6 +9,7 @@ from icfusion.frames.prepare import prepare
 from icfusion.frames.profile import Profile
 from icfusion.frames.spec import InputSpec
 
+_MOST_HEIGHT_IN_WIDTHS = 4
 _THERMAL_KEYS = {"palette", "range", "crop", "ir_size"}
 
 
@@ -17,7 +18,9 @@ def picture_of(
 ) -> Picture:
     """In the frame's own shape. Thermal is scaled as for the network, and black beyond its crop."""
     frame = open_frame(source, sensor)
-    height = min(max(1, round(width * frame.size[1] / frame.size[0])), 4 * width)
+    height = min(
+        max(1, round(width * frame.size[1] / frame.size[0])), _MOST_HEIGHT_IN_WIDTHS * width
+    )
     if sensor == "rgb":
         return prepare(frame, None, _spec(width, height)).rgb
     tones = Profile(**profile.model_dump(include=_THERMAL_KEYS)) if profile else Profile()

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _Kind:
+class _BackendSpec:
     on_gpu: bool
     precisions: tuple[Precision, ...]
     """Fastest first."""
@@ -26,11 +26,13 @@ class _Kind:
     extra: str
 
 
-_BACKENDS: dict[Backend, _Kind] = {  # fastest first
-    "tensorrt": _Kind(True, ("int8", "fp16", "fp32"), "tensorrt_engine.TensorRtEngine", "gpu"),
-    "cuda": _Kind(True, ("fp16", "fp32"), "onnxruntime_engine.OnnxRuntimeEngine", "gpu"),
-    "openvino": _Kind(False, ("int8", "bf16", "fp32"), "openvino_engine.OpenVinoEngine", ""),
-    "onnxruntime": _Kind(
+_BACKENDS: dict[Backend, _BackendSpec] = {  # fastest first
+    "tensorrt": _BackendSpec(
+        True, ("int8", "fp16", "fp32"), "tensorrt_engine.TensorRtEngine", "gpu"
+    ),
+    "cuda": _BackendSpec(True, ("fp16", "fp32"), "onnxruntime_engine.OnnxRuntimeEngine", "gpu"),
+    "openvino": _BackendSpec(False, ("int8", "bf16", "fp32"), "openvino_engine.OpenVinoEngine", ""),
+    "onnxruntime": _BackendSpec(
         False, ("int8", "fp32"), "onnxruntime_engine.OnnxRuntimeEngine", "onnxruntime"
     ),
 }

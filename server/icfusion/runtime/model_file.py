@@ -17,6 +17,7 @@ from icfusion.runtime.probe import Probe
 
 FORMAT_VERSION = 1
 METADATA_KEY = "icfusion"
+_ZIP_MAGIC = b"PK\x03\x04"  # PyTorch saves zip files
 STARTER = Path(__file__).parents[1] / "assets" / "starter.onnx"
 
 
@@ -61,7 +62,7 @@ def pack(graph: onnx.ModelProto, metadata: Metadata) -> ModelFile:
 def is_checkpoint(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return file.read(4) == b"PK\x03\x04"
+            return file.read(len(_ZIP_MAGIC)) == _ZIP_MAGIC
     except OSError as error:
         raise ModelError(f"{path}: {error.strerror}") from error
 

@@ -21,7 +21,7 @@ from icfusion.runtime.model_file import ModelFile
 
 log = logging.getLogger(__name__)
 
-_CORES_A_LANE = 4
+_CORES_A_STREAM = 4
 _CROWDED_FOR_S = 0.5
 
 
@@ -30,14 +30,14 @@ def has_bf16() -> bool:
 
 
 class _Compiled:
-    """The network on all cores together, or on as many separate `lanes` of them."""
+    """The network on all cores together, or on as many separate `streams` of them."""
 
     batch_sizes = (1,)
 
-    def __init__(self, graph: ov.Model, reduced: bool, lanes: int) -> None:
+    def __init__(self, graph: ov.Model, reduced: bool, streams: int) -> None:
         settings = {
-            "PERFORMANCE_HINT": "LATENCY" if lanes == 1 else "THROUGHPUT",
-            "NUM_STREAMS": lanes,
+            "PERFORMANCE_HINT": "LATENCY" if streams == 1 else "THROUGHPUT",
+            "NUM_STREAMS": streams,
             "INFERENCE_PRECISION_HINT": "bf16" if reduced else "f32",
             # Pinned threads of two servers on one machine would all sit on the same cores.
             "ENABLE_CPU_PINNING": False,
@@ -46,7 +46,7 @@ class _Compiled:
             settings["INFERENCE_NUM_THREADS"] = usable_cores()
         compiled = ov.Core().compile_model(graph, "CPU", settings)
         self._idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
-        for _ in range(lanes):
+        for _ in range(streams):
             self._idle.put(compiled.create_infer_request())
 
     def run(self, rgb: Batch, ir: Batch) -> Outputs:
@@ -74,12 +74,12 @@ class OpenVinoEngine:
         if reduced:
             graph = _keeping_fp32(core, graph, {*model.metadata.fp32_nodes, *OUTPUTS})
         cores = usable_cores()
-        self.callers = min(cores, max(2, cores // _CORES_A_LANE))
+        self.callers = min(cores, max(2, cores // _CORES_A_STREAM))
         self._alone = self._together = _Compiled(graph, reduced, 1)
-        self._compile_lanes = partial(_Compiled, graph, reduced, self.callers)
+        self._compile_streams = partial(_Compiled, graph, reduced, self.callers)
         self._check = partial(model.metadata.probe.check, precision=choice.precision)
         self._lock = threading.Lock()
-        self._running, self._crowded_until, self._lanes_asked_for = 0, 0.0, False
+        self._running, self._crowded_until, self._streams_asked_for = 0, 0.0, False
 
     def run(self, rgb: Batch, ir: Batch) -> Outputs:
         with self._lock:
@@ -87,10 +87,10 @@ class OpenVinoEngine:
             if self._running:  # more are likely to come, and the two ways would fight for cores
                 self._crowded_until = now + _CROWDED_FOR_S
             compiled = self._together if now < self._crowded_until else self._alone
-            if self._running and not self._lanes_asked_for:
+            if self._running and not self._streams_asked_for:
                 # Only now, since they cost time and memory that many servers never need.
-                self._lanes_asked_for = True
-                threading.Thread(target=self._add_lanes, daemon=False).start()
+                self._streams_asked_for = True
+                threading.Thread(target=self._add_streams, daemon=False).start()
             self._running += 1
         try:
             return compiled.run(rgb, ir)
@@ -98,13 +98,13 @@ class OpenVinoEngine:
             with self._lock:
                 self._running -= 1
 
-    def _add_lanes(self) -> None:
+    def _add_streams(self) -> None:
         try:
-            self._check(lanes := self._compile_lanes())
+            self._check(streams := self._compile_streams())
         except (RuntimeError, BackendError) as error:
             log.warning("Pairs will run one at a time: %s", error)
         else:
-            self._together = lanes
+            self._together = streams
 
 
 def _keeping_fp32(core: ov.Core, graph: ov.Model, names: Collection[str]) -> ov.Model:

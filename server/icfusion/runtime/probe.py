@@ -17,6 +17,10 @@ SHRINK = 4
 """Frames are stored at a quarter of their size, and each pixel is repeated."""
 
 
+_LEAST_SIDE = 0.01  # of the frame, so that an empty box divides nothing by zero
+_LOGITS_A_BOX_SIZE = 4  # a score that is off by so many counts as a box that is off by its size
+
+
 def _packed(array: NDArray[Any]) -> str:
     file = io.BytesIO()
     np.save(file, array, allow_pickle=False)
@@ -44,8 +48,10 @@ def enlarged(frames: Frames) -> Frames:
 class Probe(Value):
     rgb: Array
     ir: Array
+    """(pairs, height, width, 3) and (pairs, height, width), each side divided by `SHRINK`"""
     scores: Array
     boxes: Array
+    """The right answer, shaped as `Outputs`."""
     tolerances: dict[Precision, float]
     """The `deviation` that each precision may show, measured on this model."""
 
@@ -88,10 +94,10 @@ def deviation(found: Outputs, expected: Outputs) -> float:
         return np.inf
     worst = 0.0
     for scores, boxes, right_scores, right_boxes in zip(*found, *expected, strict=True):
-        sizes = np.tile(right_boxes[:, 2:] - right_boxes[:, :2], 2).clip(0.01)
+        sizes = np.tile(right_boxes[:, 2:] - right_boxes[:, :2], 2).clip(_LEAST_SIDE)
         moved = (np.abs(boxes - right_boxes[:, None]) / sizes[:, None]).mean(axis=2)
         rescored = np.abs(_logit(scores.max(axis=1)) - _logit(right_scores.max(axis=1))[:, None])
-        worst = max(worst, float(np.median((moved + rescored / 4).min(axis=1))))
+        worst = max(worst, float(np.median((moved + rescored / _LOGITS_A_BOX_SIZE).min(axis=1))))
     return worst
 
 

@@ -23,7 +23,7 @@ from icfusion.runtime.tensorrt_build import BATCH_SIZES, build_plan, logger_of
 log = logging.getLogger(__name__)
 
 
-class _Dock:
+class _Staging:
     """Where one caller's frames reach the device while another's are being computed."""
 
     def __init__(self, shapes: dict[str, tuple[int, ...]], cleanup: ExitStack) -> None:
@@ -63,22 +63,22 @@ class TensorRtEngine:
         self._contexts = [self._engine.create_execution_context(as_needed) for _ in BATCH_SIZES]
         self._launches = {size: self._record(index, size) for index, size in enumerate(BATCH_SIZES)}
         self._computing = threading.Lock()
-        self._docks: SimpleQueue[_Dock] = SimpleQueue()
+        self._stagings: SimpleQueue[_Staging] = SimpleQueue()
         for _ in range(self.callers):
-            self._docks.put(_Dock({n: self._buffers[n].host.shape for n in INPUTS}, cleanup))
+            self._stagings.put(_Staging({n: self._buffers[n].host.shape for n in INPUTS}, cleanup))
 
     def run(self, rgb: Batch, ir: Batch) -> Outputs:
         self._gpu.select()
-        dock = self._docks.get()
+        staging = self._stagings.get()
         try:
-            dock.load(rgb, ir)
+            staging.load(rgb, ir)
             with self._computing:
-                return self._compute(dock, len(rgb))
+                return self._compute(staging, len(rgb))
         finally:
-            self._docks.put(dock)
+            self._stagings.put(staging)
 
-    def _compute(self, dock: _Dock, count: int) -> Outputs:
-        for name, buffer in dock.buffers.items():
+    def _compute(self, staging: _Staging, count: int) -> Outputs:
+        for name, buffer in staging.buffers.items():
             self._stream.copy(buffer, self._buffers[name], count)
         # Spare slots hold earlier frames, whose answers are not fetched.
         self._launches[min(size for size in BATCH_SIZES if size >= count)]()

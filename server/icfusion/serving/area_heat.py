@@ -12,7 +12,7 @@ from icfusion.frames.geometry import map_points, scaling
 from icfusion.serving.views import Layout
 
 _SUBPIXEL_BITS = 4
-_FAR_PIXELS = 1e5
+_FAR_PIXELS = 1e5  # a corner beyond the horizon is cut off here, to fit in 32 bits
 
 
 def area_heat(camera: Camera, layout: Layout) -> tuple[list[tuple[str, float]], list[str]]:

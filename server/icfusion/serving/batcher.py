@@ -46,7 +46,7 @@ class Batcher:
         self, tally: Tally | None = None, on_failure: Callable[[], object] = lambda: None
     ) -> None:
         self.seconds_a_view = 0.0
-        """The recent mean, over all engines together."""
+        """Recent mean seconds a view, divided among all runners."""
         self._tally, self._on_failure = tally or Tally(), on_failure
         self._models: dict[str, list[LoadedModel]] = {}
         """By id, the newest last."""

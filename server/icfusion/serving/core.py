@@ -64,7 +64,7 @@ class Snapshot(NamedTuple):
         if camera is None or self.cameras is None:
             return None
         if camera not in self.cameras:
-            raise UnknownCameraError("camera", f"the cameras file has no {camera!r}")
+            raise UnknownCameraError.named(camera)
         return self.cameras[camera]
 
     def profile_for(self, options: Options) -> Profile:
@@ -88,7 +88,7 @@ class Core:
         self.ledger, self.tally = ledger or Ledger(), tally or Tally()
         self.snapshot = Snapshot()
         self._threads = ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS), "decode")
-        self._lines: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._camera_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def compute[*A, R](self, quick: bool, work: Callable[[*A], R], *arguments: *A) -> R:
         """Quick work runs at once. Handing it to a thread would cost a good part of its time."""
@@ -114,6 +114,6 @@ class Core:
         async with self.ledger.holding(Account.DECODED_BYTES, size, DECODED_BYTES):
             return await self.compute(False, partial(work, rgb, ir, *arguments))
 
-    def line_of(self, camera: str) -> asyncio.Lock:
+    def lock_of(self, camera: str) -> asyncio.Lock:
         """Threads finish in any order, so a camera's pairs go through them one after another."""
-        return self._lines.setdefault(camera, asyncio.Lock())
+        return self._camera_locks.setdefault(camera, asyncio.Lock())

@@ -26,7 +26,7 @@ class Ledger:
         cells = memoryview(bytearray(self.size_for(1)) if memory is None else memory).cast("q")
         self._accounts = [cells[account :: len(Account)] for account in Account]
         self._process = process
-        self._line = asyncio.Lock()
+        self._first_come_first_served = asyncio.Lock()
 
     @staticmethod
     def size_for(processes: int) -> int:
@@ -55,7 +55,7 @@ class Ledger:
     async def holding(self, account: Account, amount: int, limit: int) -> AsyncIterator[None]:
         """Wait for room. Work larger than the whole limit runs alone."""
         amount = min(amount, limit)
-        async with self._line:  # so that small frames cannot starve a large one
+        async with self._first_come_first_served:  # so that small frames cannot starve a large one
             while not self.take(account, amount, limit):
                 await asyncio.sleep(_LOOK_AGAIN_S)
         try:

@@ -21,7 +21,7 @@ from icfusion.serving import pipeline
 from icfusion.serving.core import Core
 from icfusion.serving.lookout import Lookout
 from icfusion.sources.hardware import hardware_fault
-from icfusion.sources.inputs import Recording, input_at
+from icfusion.sources.inputs import Recording, inputs_at
 from icfusion.sources.pairing import Paired, Pairing
 from icfusion.sources.source import Source
 
@@ -31,7 +31,7 @@ _TICK_S = 0.25
 _SILENT_AFTER_S = 3.0
 _RECENT_PAIRS = 20
 _FEWEST_PAIRS = 5
-_SLACK = 1.5  # a pair that takes so many periods has overrun
+_OVERRUN_PERIODS = 1.5  # a pair that takes so many periods has overrun
 _STARVED_SHARE = 0.5
 """Of the recent pairs. If more have overrun, the server cannot keep up."""
 
@@ -61,13 +61,7 @@ class LiveCamera:
             raise WrongKeyError(("cameras", name, "decoder"), fault)
         self.name, self.settings = name, settings
         self._news, self._stopped = threading.Event(), threading.Event()
-        options = {"rgb": settings.rgb_options, "ir": settings.ir_options}
-        self._inputs = {
-            sensor: input_at(
-                address.get_secret_value(), sensor, options[sensor], folder, fps=settings.fps
-            )
-            for sensor, address in settings.sources.items()
-        }
+        self._inputs = inputs_at(settings.sources, settings.source_options, folder, settings.fps)
         self._sources = {
             sensor: Source(
                 f"cameras.{name}.{sensor}_source", opened, self._news.set, settings.decoder
@@ -176,7 +170,7 @@ class LiveCamera:
     def _note_pace(self, seconds: float) -> None:
         """A source slower than `fps` is no fault of the server's, so its own period counts too."""
         period = max(1 / self.settings.fps, self._pairing.period)
-        self._overran.append(seconds > _SLACK * period)
+        self._overran.append(seconds > _OVERRUN_PERIODS * period)
         share = sum(self._overran) / max(len(self._overran), _FEWEST_PAIRS)
         starved = share > (_STARVED_SHARE / 2 if self._starved else _STARVED_SHARE)
         if starved and not self._starved:

@@ -22,14 +22,18 @@ class Merged(NamedTuple):
     warnings: tuple[str, ...]
 
 
-def merge(outputs: list[Outputs], layout: Layout, least_score: float, usual: float) -> Merged:
-    """`usual` is the model's own threshold, so that a caller's cannot sway the drift check."""
+def merge(
+    outputs: list[Outputs], layout: Layout, least_score: float, model_threshold: float
+) -> Merged:
+    """The drift check goes by `model_threshold`, so that a caller's threshold cannot sway it."""
     rgb, ir, drift = layout.alignment.rgb, layout.alignment.ir, layout.drift
     check, warnings = None, tuple[str, ...]()
     count = 1 + len(layout.windows)
     if layout.suspicion:
         offset = layout.suspicion.offset
-        as_it_came, moved = (confidence(*whole, usual, offset) for whole in outputs[::count])
+        as_it_came, moved = (
+            confidence(*whole, model_threshold, offset) for whole in outputs[::count]
+        )
         check = DriftCheck(layout.suspicion, moved - as_it_came)
         drift = check.offset if layout.follows_check else drift
     elif layout.checked_drift:

@@ -93,9 +93,15 @@ class Metrics(Collector):
 
     def _of_outlets(self) -> Iterator[Metric]:
         gauge, counter = GaugeMetricFamily, CounterMetricFamily
-        yield gauge("icfusion_cameras_file_ok", "Whether it is in use.", not self.site.reload_error)
+        yield gauge(
+            "icfusion_cameras_file_ok",
+            "Whether its newest content is in use.",
+            not self.site.reload_error,
+        )
         if mqtt := self.site.mqtt:
-            yield gauge("icfusion_mqtt_connected", "Whether the broker is.", mqtt.connected)
+            yield gauge(
+                "icfusion_mqtt_connected", "Whether the broker is connected.", mqtt.connected
+            )
             yield counter("icfusion_mqtt_dropped", "Messages that were not sent.", mqtt.dropped)
         if history := self.site.history:
             yield gauge("icfusion_history_ok", "Whether alarms are stored.", not history.error)

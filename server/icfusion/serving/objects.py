@@ -15,7 +15,7 @@ _NEAR_FROM = 0.06  # of the view's area
 
 
 class Objects(NamedTuple):
-    """Best first."""
+    """Parallel arrays of n objects, best first."""
 
     classes: NDArray[np.intp]
     scores: NDArray[np.float64]

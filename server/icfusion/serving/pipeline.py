@@ -66,7 +66,7 @@ async def detect(core: Core, pair: Pair) -> Outcome:
     try:
         async with AsyncExitStack() as holding:
             if named and not pair.small:
-                await holding.enter_async_context(core.line_of(named))
+                await holding.enter_async_context(core.lock_of(named))
             frames = await core.compute(pair.small, _opened, pair)
             size = working_bytes(*frames)
             if not (quick := pair.small and size <= _QUICK_BYTES):

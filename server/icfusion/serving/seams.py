@@ -12,9 +12,9 @@ from icfusion.serving.objects import Objects, objects_in
 _LEAST_SCORE = 0.1  # fixed, so that a caller's threshold does not change what is joined
 _AT_THE_EDGE = 0.01  # of a view
 _SAME_IOU = 0.4
-_PART_INSIDE = 0.7
-_CUT_DISCOUNT = 0.8
-_WHOLE_VOTES_FROM = 0.06  # of its height: a smaller object is too few of the whole view's pixels
+_PART_INSIDE = 0.7  # a box that a seam cuts is a piece of one that holds this share of it
+_CUT_DISCOUNT = 0.8  # on the rank of a cut box, and of the whole view's coarser one
+_WHOLE_VOTES_FROM = 0.06  # of its height: a smaller object has too few of the whole view's pixels
 
 Boxes = NDArray[np.float64]
 """(..., 4), as fractions of the whole view"""
@@ -28,14 +28,14 @@ def joined(outputs: Sequence[Outputs], windows: Sequence[Window], least_score: f
     """
     views = np.array([WHOLE, *windows])
     found = [objects_in(each, _LEAST_SCORE) for each in outputs]
-    source = np.repeat(np.arange(len(views)), [len(each.scores) for each in found])
+    view_numbers = np.repeat(np.arange(len(views)), [len(each.scores) for each in found])
     classes, scores, in_view = map(np.concatenate, zip(*found, strict=True))
-    own = views[source]
-    boxes = np.tile(own[:, :2], 2) + in_view * np.tile(own[:, 2:] - own[:, :2], 2)
+    own_views = views[view_numbers]  # (n, 4): the view that each box comes from
+    boxes = np.tile(own_views[:, :2], 2) + in_view * np.tile(own_views[:, 2:] - own_views[:, :2], 2)
     inner = _without_seams(views)
-    cut = ~_holds(inner[source], boxes)
+    cut = ~_holds(inner[view_numbers], boxes)
     # A close view's box is the finer one, and any whole box is better than a piece.
-    rank = scores * np.where(cut | (source == 0), _CUT_DISCOUNT, 1)
+    rank = scores * np.where(cut | (view_numbers == 0), _CUT_DISCOUNT, 1)
 
     free, rows = np.ones(len(scores), bool), []
     for first in np.argsort(-rank, kind="stable").tolist():
@@ -43,23 +43,23 @@ def joined(outputs: Sequence[Outputs], windows: Sequence[Window], least_score: f
             continue
         free[first] = False
         members, box, is_cut = [first], boxes[first], cut[first]
-        seen_in = own[first]
+        seen_in = own_views[first]
         rivals = np.flatnonzero(free & (classes == classes[first]) & (_shared(boxes, box) > 0))
         for other in rivals[np.argsort(-rank[rivals], kind="stable")].tolist():
-            is_new_view = source[other] not in source[members]
+            is_new_view = view_numbers[other] not in view_numbers[members]
             # Each is judged only by the part that both views show.
-            a, b = _clipped(box, own[other]), _clipped(boxes[other], seen_in)
+            a, b = _clipped(box, own_views[other]), _clipped(boxes[other], seen_in)
             if is_new_view and _iou(a, b) > _SAME_IOU:
                 members.append(other)
                 if is_cut:
                     box = _around(box, boxes[other]) if cut[other] else boxes[other]
-                    seen_in, is_cut = _around(seen_in, own[other]), cut[other]
+                    seen_in, is_cut = _around(seen_in, own_views[other]), cut[other]
             elif not cut[other] or _shared(box, boxes[other]) < _PART_INSIDE * _area(boxes[other]):
                 continue
             free[other] = False
 
         votes = np.zeros(len(views))
-        votes[source[members]] = scores[members]
+        votes[view_numbers[members]] = scores[members]
         voters = _holds(inner, box)
         voters[0] = box[3] - box[1] >= _WHOLE_VOTES_FROM or not voters[1:].any()
         rows.append([classes[first], votes[voters].mean().round(6), *box])

@@ -31,7 +31,7 @@ Load = Callable[[str | None], LoadedModel]
 """Loads the model on a device."""
 
 
-class Follower(Protocol):
+class WorkerPool(Protocol):
     """The worker processes."""
 
     def tell(self, snapshot: Snapshot) -> None: ...
@@ -56,7 +56,7 @@ class Service:
         ledger: Ledger | None = None,
     ) -> None:
         self.settings, self.site, self._load = settings, site, load
-        self.workers: Follower | None = None
+        self.workers: WorkerPool | None = None
         self.batcher = Batcher(tally := Tally(), on_failure=self._note_fault)
         self.core = Core(cameras, self.batcher, ledger, tally)
         self._model_file = FileWatch(settings.watched_model)

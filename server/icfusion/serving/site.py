@@ -112,7 +112,7 @@ class Site:
 
     async def settings_of(self, camera: str) -> editing.Shown:
         if (found := editing.shown(self._sound_text()[1], camera)) is None:
-            raise _unknown(camera)
+            raise UnknownCameraError.named(camera)
         return found
 
     async def edit(self, camera: str, changes: editing.Table | None, version: str | None) -> None:
@@ -124,7 +124,7 @@ class Site:
             path, text = self._sound_text()
             before = editing.shown(text, camera)
             if before is None and changes is None:
-                raise _unknown(camera)
+                raise UnknownCameraError.named(camera)
             if version == editing.ABSENT:
                 if before:
                     raise OutdatedError("If-None-Match", "there is already a camera of that name")
@@ -170,7 +170,7 @@ class Site:
     async def join_feed(self, camera: str) -> str:
         """Returns the reader's name."""
         if camera not in self.cameras.listed:
-            raise _unknown(camera)
+            raise UnknownCameraError.named(camera)
         self.outlets.feeds.join(camera, reader := secrets.token_hex(8))
         return reader
 
@@ -262,7 +262,3 @@ class Site:
             return LiveCamera(name, settings, self._folder)
         except InputError as error:
             raise WrongKeyError(("cameras", name, f"{error.field}_source"), error.cause) from error
-
-
-def _unknown(camera: str) -> UnknownCameraError:
-    return UnknownCameraError("camera", f"the cameras file has no {camera!r}")

@@ -2,12 +2,13 @@
 
 import time
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import av
+from pydantic import SecretStr
 
 from icfusion.errors import InputError
 from icfusion.frames.names import Sensor
@@ -20,7 +21,8 @@ _FORMAT_OPTIONS = {"input_format", "pixel_format"}
 _CLOCK_WINDOW_S = 2.0
 _LONGEST_PAUSE_S = 5.0
 _WITHOUT_TIMES = ("mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc")  # FFmpeg makes up 25 a second
-_SLACK_S = 0.25
+_SLACK_S = 0.25  # a lap that outlasts its file's stated length by less is on time
+_ASSUMED_RATE = 25  # frames a second, of a file that states none
 _RTSP = {"rtsp_transport": "tcp", "allowed_media_types": "video"}  # UDP smears frames under load
 
 
@@ -35,7 +37,7 @@ class Input(Protocol):
 
 
 class Clock:
-    """Maps a sender's times to ours, by the packet that was held up least of late."""
+    """Maps a sender's times to ours, going by the recent packet that was delayed least."""
 
     def __init__(self) -> None:
         self._offsets: deque[tuple[float, float]] = deque()
@@ -159,7 +161,7 @@ class Recording:
     def _lap(self) -> Generator[Timed, None, float]:
         with open_video_file(self._path, self._sensor) as container:
             stream = container.streams.video[0]
-            step = 1 / float(stream.guessed_rate or 25)
+            step = 1 / float(stream.guessed_rate or _ASSUMED_RATE)
             due, last, origin = -step, None, None
             for packet in container.demux(stream):
                 if not packet.size:
@@ -190,6 +192,19 @@ def input_at(
         # Not quoted, since it may be a URL that lacks only its scheme.
         raise InputError(sensor, f"expected a URL, a device, or a file as seen from {folder}")
     return Recording(path, sensor)
+
+
+def inputs_at(
+    addresses: Mapping[Sensor, SecretStr],
+    options: Mapping[Sensor, dict[str, str]],
+    folder: Path,
+    fps: float,
+) -> dict[Sensor, Input]:
+    """As `input_at`, for each sensor of a camera."""
+    return {
+        sensor: input_at(address.get_secret_value(), sensor, options[sensor], folder, fps=fps)
+        for sensor, address in addresses.items()
+    }
 
 
 def _seconds(packet: av.Packet[av.VideoStream], stamp: int | None) -> float | None:

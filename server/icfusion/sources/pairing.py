@@ -4,16 +4,15 @@ import math
 from collections import deque
 from collections.abc import Iterable
 from statistics import median
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from icfusion.frames.names import Sensor
-
-T = TypeVar("T")
 
 _PATIENCE_S = 0.5
 _PATIENCE_AT_START_S = 3.0
 _PATIENCE_IN_FRAMES = 5
 _KEEP_S = 2.0
+_REMEMBERED_GAPS = 9
 
 
 class Paired[T](NamedTuple):
@@ -30,7 +29,7 @@ class _Stream[T]:
         self.latest = -math.inf
         self.heard = -math.inf
         """When its last frame came, which with B-frames is well after that frame's time."""
-        self.gaps: deque[float] = deque(maxlen=9)
+        self.gaps: deque[float] = deque(maxlen=_REMEMBERED_GAPS)
 
     @property
     def period(self) -> float:

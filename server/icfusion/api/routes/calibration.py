@@ -36,7 +36,9 @@ class Method(Value):
         description="Each is one spot: x and y in RGB, then in thermal, as fractions of the "
         "frames. Without them, the fit is by the scene's outlines.",
     )
-    seconds: float = Field(default=10, ge=1, le=_LONGEST_S, description="To watch outlines for.")
+    seconds: float = Field(
+        default=10, ge=1, le=_LONGEST_S, description="How long to watch the scene."
+    )
 
 
 class Calibration(BaseModel):
