@@ -77,11 +77,13 @@ class Health(NamedTuple):
             each.repeats and each.frozen_at is None and _was_noisy(each) for each in pictures
         )
 
-    def after(self, summary: Summary, time: float) -> Health:
+    def after(self, summary: Summary, time: float, *, skipped_pairs: bool = False) -> Health:
+        """`skipped_pairs` says that others came since the last one, and were not measured."""
         seen, statuses, pictures = summary.fingerprints, dict(summary.statuses), dict(self.pictures)
         warnings: tuple[str, ...] = ()
         for sensor, own in seen.items():
-            picture = _after(pictures.get(sensor), own, seen.get(_OTHER[sensor]), time)
+            last, other = pictures.get(sensor), seen.get(_OTHER[sensor])
+            picture = _after(last, own, other, time, skipped_pairs)
             pictures[sensor] = picture
             if picture.frozen_at is not None:
                 statuses[sensor] = "frozen"
@@ -108,13 +110,16 @@ def repeat_warning(findings: Findings) -> str | None:
 
 
 def _after(
-    last: _Picture | None, own: Fingerprint, other: Fingerprint | None, time: float
+    last: _Picture | None,
+    own: Fingerprint,
+    other: Fingerprint | None,
+    time: float,
+    skipped_pairs: bool,
 ) -> _Picture:
     if last is None:
         return _Picture(own, time, (own.samples,), other)
     if last.own.checksum != own.checksum:
-        run = () if last.is_stale else last.run[1 - _REMEMBERED_PICTURES :]
-        run = (*run, own.samples)
+        run = _run_after(last, own, skipped_pairs)
         if own.is_raw or movement.differs(last.own, own):
             return _Picture(own, time, run, other)
         # An encoder behind a frozen sensor draws the same picture anew, at each keyframe.
@@ -133,6 +138,15 @@ def _after(
     if picture.other is None or (is_early and not own.is_raw):
         return picture._replace(other=other)
     return picture
+
+
+def _run_after(last: _Picture, own: Fingerprint, skipped_pairs: bool) -> tuple[bytes, ...]:
+    if last.is_stale:
+        return (own.samples,)
+    if skipped_pairs and not own.is_raw:
+        # Those may have been repeats, and a codec's keyframes alone would pass for noise.
+        return last.run if _was_noisy(last) else (own.samples,)
+    return (*last.run[1 - _REMEMBERED_PICTURES :], own.samples)
 
 
 def _must_have_changed(picture: _Picture, other: Fingerprint | None) -> bool:

@@ -63,7 +63,8 @@ class CameraState:
             self._levels, self._latest_capture = None, -math.inf
             self._recent_ids.clear()
         time = arrival if stamp.captured_at is None else stamp.captured_at
-        health = self.health.after(summary, time)
+        was_resting = self._findings is not None and self._findings.is_carried_on
+        health = self.health.after(summary, time, skipped_pairs=was_resting)
         levels = summary.levels and steadied(self._levels, summary.levels)
         known, warnings = self._drift.is_known, health.warnings
         drift = self._drift.offset if known else None
