@@ -19,8 +19,9 @@ from icfusion_model.serving import Served
 MARGIN = 3.0
 """Engines fuse and order their sums differently, and must not fail for that."""
 
+_FP32_BITS = 24
 _SIGNIFICANT_BITS: dict[Precision, int] = {"fp32": 17, "fp16": 11, "bf16": 8}
-"""FP32 has 24, but sums of thousands of terms, and Winograd kernels, lose several."""
+"""Of the bits that FP32 has, sums of thousands of terms, and Winograd kernels, lose several."""
 
 
 def make_probe(
@@ -59,11 +60,11 @@ def _small_frames(spec: InputSpec) -> tuple[Frames, Frames]:
 
 def _rounding(network: ICFusion, precision: Precision) -> nn.Module:
     """A copy that rounds its weights and each layer's result, on any processor."""
-    scale = 2.0 ** _SIGNIFICANT_BITS[precision]
+    step = 1 << (_FP32_BITS - _SIGNIFICANT_BITS[precision])
 
     def rounded(values: Tensor) -> Tensor:
-        mantissa, exponent = values.frexp()
-        return torch.ldexp(mantissa.mul_(scale).round_().div_(scale), exponent)
+        """On the bits themselves, which is many times as fast as by `frexp` and `ldexp`."""
+        return (values.view(torch.int32) + step // 2).bitwise_and_(-step).view(torch.float32)
 
     def round_result(_layer: nn.Module, _inputs: Any, result: Tensor) -> Tensor:
         return rounded(result)
