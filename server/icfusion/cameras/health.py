@@ -23,7 +23,7 @@ _NOISE_STOPPED_AFTER_S = 3.0
 _REPORTED_AFTER_S = 30.0
 _KEYFRAMES_IGNORED_FOR_S = 60.0
 _REMEMBERED_PICTURES = 4
-# One may be a mistake of the network, but who walks is soon new again.
+# One person in a new place may be the network's mistake, but a walker soon reaches another.
 _NEWCOMERS, _NEWCOMERS_APART_S = 3, 2.0
 _MAYBE_FROZEN = "so it may be frozen"
 _OTHER: dict[Sensor, Sensor] = {"rgb": "ir", "ir": "rgb"}
@@ -62,6 +62,7 @@ class Health(NamedTuple):
     statuses: dict[Sensor, Status]
     warnings: tuple[str, ...] = ()
     watched: Box = (0, 0, 0, 0)
+    """As in `Summary`."""
 
     @property
     def nothing_is_new(self) -> bool:
@@ -76,11 +77,13 @@ class Health(NamedTuple):
             each.repeats and each.frozen_at is None and _was_noisy(each) for each in pictures
         )
 
-    def after(self, summary: Summary, time: float) -> Health:
+    def after(self, summary: Summary, time: float, *, skipped_pairs: bool = False) -> Health:
+        """`skipped_pairs` says that others came since the last one, and were not measured."""
         seen, statuses, pictures = summary.fingerprints, dict(summary.statuses), dict(self.pictures)
         warnings: tuple[str, ...] = ()
         for sensor, own in seen.items():
-            picture = _after(pictures.get(sensor), own, seen.get(_OTHER[sensor]), time)
+            last, other = pictures.get(sensor), seen.get(_OTHER[sensor])
+            picture = _after(last, own, other, time, skipped_pairs)
             pictures[sensor] = picture
             if picture.frozen_at is not None:
                 statuses[sensor] = "frozen"
@@ -107,24 +110,27 @@ def repeat_warning(findings: Findings) -> str | None:
 
 
 def _after(
-    last: _Picture | None, own: Fingerprint, other: Fingerprint | None, time: float
+    last: _Picture | None,
+    own: Fingerprint,
+    other: Fingerprint | None,
+    time: float,
+    skipped_pairs: bool,
 ) -> _Picture:
     if last is None:
         return _Picture(own, time, (own.samples,), other)
     if last.own.checksum != own.checksum:
-        run = () if last.is_stale else last.run[1 - _REMEMBERED_PICTURES :]
-        run = (*run, own.samples)
+        run = _run_after(last, own, skipped_pairs)
         if own.is_raw or movement.differs(last.own, own):
             return _Picture(own, time, run, other)
         # An encoder behind a frozen sensor draws the same picture anew, at each keyframe.
         own = own._replace(thumbnail=last.own.thumbnail)
         if last.frozen_at is None:
-            return _Picture(own, time, run, other, 0, 0.0, None, last.objects, last.newcomers)
+            return _Picture(own, time, run, other, objects=last.objects, newcomers=last.newcomers)
         if abs(time - last.frozen_at) < _KEYFRAMES_IGNORED_FOR_S and not _was_noisy(last):
             return last._replace(own=own)
         return _Picture(own, time, run, other)
 
-    picture = _Picture(*last[:4], last.repeats + 1, time - last.since, *last[6:])
+    picture = last._replace(repeats=last.repeats + 1, age=time - last.since)
     if picture.frozen_at is None and _must_have_changed(picture, other):
         return picture._replace(frozen_at=time)
     # One stream may lag behind the other, so movement counts only from a little later.
@@ -132,6 +138,15 @@ def _after(
     if picture.other is None or (is_early and not own.is_raw):
         return picture._replace(other=other)
     return picture
+
+
+def _run_after(last: _Picture, own: Fingerprint, skipped_pairs: bool) -> tuple[bytes, ...]:
+    if last.is_stale:
+        return (own.samples,)
+    if skipped_pairs and not own.is_raw:
+        # Those may have been repeats, and a codec's keyframes alone would pass for noise.
+        return last.run if _was_noisy(last) else (own.samples,)
+    return (*last.run[1 - _REMEMBERED_PICTURES :], own.samples)
 
 
 def _must_have_changed(picture: _Picture, other: Fingerprint | None) -> bool:

@@ -11,10 +11,9 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
-from PIL import Image
 
 from icfusion.errors import InputError
-from icfusion.frames.pixels import Pixels, upright
+from icfusion.frames.pixels import MIN_SIDE, Pixels, upright
 from icfusion.frames.yuyv import is_stacked
 
 MOST_SKEW_S = 0.25
@@ -22,6 +21,7 @@ MOST_SKEW_S = 0.25
 
 _EXIF_OF_ROTATION = {90: 8, 180: 3, 270: 6}
 _FEWEST_CELLS_ACROSS, _MOST_CELL_SIDE = 160, 6
+_LEVELS_IN_A_FLOAT_UNIT = 255  # floats are fractions or degrees, so far less than 1 is a change
 _TS_PACKET_BYTES = (188, 192, 204)
 # By how much a whole file's last packet may fall short of the length that its header gives.
 _SLACK_S, _SLACK_FRAMES = 0.1, 2
@@ -112,14 +112,13 @@ def pixels_of(frame: av.VideoFrame, converter: VideoReformatter) -> Pixels:
 
 def cells_of(frame: av.VideoFrame, converter: VideoReformatter) -> NDArray[np.float32]:
     """Its brightness, in cells that are small enough for a far person to fill a few."""
-    side = min(max(frame.width // _FEWEST_CELLS_ACROSS, 1), _MOST_CELL_SIDE)
+    side = min(frame.width // _FEWEST_CELLS_ACROSS, frame.height // MIN_SIDE, _MOST_CELL_SIDE) or 1
     width, height = frame.width // side, frame.height // side
     if frame.format.name.startswith("gray"):  # at full depth, as in `pixels_of`
-        cells = cv2.resize(
-            np.nan_to_num(frame.to_ndarray().astype(np.float32), posinf=0, neginf=0),
-            (width, height),
-            interpolation=cv2.INTER_AREA,
-        )
+        values = frame.to_ndarray()
+        scale = _LEVELS_IN_A_FLOAT_UNIT if values.dtype.kind == "f" else 1
+        levels = np.nan_to_num(scale * values.astype(np.float32), posinf=0, neginf=0)
+        cells = cv2.resize(levels, (width, height), interpolation=cv2.INTER_AREA)
     else:
         small = converter.reformat(frame, width, height, "gray", interpolation="AREA", threads=1)
         cells = small.to_ndarray()
@@ -142,36 +141,3 @@ def paired(
     for frame in chain(filter(None, (nearest, following)), thermal):
         if frame.time >= end + MOST_SKEW_S:
             yield frame.time, None, frame.pixels
-
-
-def comment_of(path: Path) -> str | None:
-    with open_video_file(path, "--save") as container:
-        return container.metadata.get("comment") or container.metadata.get("COMMENT")
-
-
-class VideoWriter:
-    """Writes pictures of any sizes at the size of the first. `comment_of` reads `comment`."""
-
-    def __init__(self, path: Path, rate: Fraction, comment: str) -> None:
-        try:
-            self._container = av.open(str(path.resolve()), "w")
-            self._container.metadata["comment"] = comment
-            self._stream = self._container.add_stream("h264", rate.limit_denominator(1001))
-        except (av.FFmpegError, ValueError) as error:
-            raise InputError(
-                "--save", f"cannot write a video to {path}. Try an .mp4 file"
-            ) from error
-        self._size: tuple[int, int] | None = None
-
-    def write(self, picture: Image.Image) -> None:
-        if self._size is None:
-            self._size = picture.width // 2 * 2, picture.height // 2 * 2  # H.264 needs even sides
-            self._stream.cctx.width, self._stream.cctx.height = self._size
-            self._stream.cctx.options = {"preset": "veryfast"}
-        frame = av.VideoFrame.from_image(picture.resize(self._size))
-        self._container.mux(self._stream.encode(frame))
-
-    def close(self) -> None:
-        if self._size:
-            self._container.mux(self._stream.encode())
-        self._container.close()
