@@ -1,5 +1,4 @@
 import runpy
-import tracemalloc
 
 import cv2
 import pytest
@@ -13,16 +12,6 @@ from tests.support import icfusion, serving, shared
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 cv2.setNumThreads(0)
-
-
-@pytest.fixture
-def memory_cap():
-    """For fuzzing: no input may make a parser take 64 MiB."""
-    tracemalloc.start()
-    yield
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert peak < 64 << 20
 
 
 @pytest.fixture(scope="session")

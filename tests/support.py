@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -46,6 +47,17 @@ def icfusion(*arguments, succeeds=True, **variables):
     assert (done.returncode == 0) == succeeds, done.stderr
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+@contextmanager
+def memory_cap():
+    """For fuzzing: no input may make a parser take 64 MiB. Hypothesis's own tables do not count."""
+    tracemalloc.start()
+    try:
+        yield
+        assert tracemalloc.get_traced_memory()[1] < 64 << 20
+    finally:
+        tracemalloc.stop()
 
 
 def until(condition, seconds=60):

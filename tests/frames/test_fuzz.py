@@ -18,7 +18,7 @@ from icfusion.frames.intensity import read_intensity
 from tests.frames import forms
 from tests.frames.radiometric import counts_of, dji_file, flir_file, flir_records
 from tests.frames.test_decode import DEEP, SMALL, SPEC
-from tests.support import encoded
+from tests.support import encoded, memory_cap
 
 MOST_BYTES = 32 << 20
 COUNTS = counts_of(DEEP[::4, ::4] / 100 - 273.15)
@@ -96,10 +96,10 @@ LINES = st.one_of(*(values.map(f"{key} = {{}}".format) for key, values in SHAPED
 )
 
 
-@pytest.mark.usefixtures("memory_cap")
 @pytest.mark.filterwarnings("error")
 @settings(max_examples=400)
 @given(st.lists(LINES, max_size=3))
+@memory_cap()
 def test_any_cameras_file_gives_a_pair_or_our_own_error(lines):
     with suppress(ConfigError, InputError):
         file = parse_cameras_file("\n".join(["[cameras.a]", *lines]), Path("cameras.toml"))

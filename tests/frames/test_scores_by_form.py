@@ -44,31 +44,37 @@ def clean(detector, road_val):
     return map50(detector, road_val)
 
 
-@pytest.mark.parametrize("form", forms.THERMAL)
+def test_the_clean_pairs(clean):
+    assert clean > 68
+
+
+def but_for(quick, all_forms):
+    """Each form takes a pass over the whole set, so most are left to the slow tests."""
+    return [pytest.param(f, marks=[] if f == quick else [pytest.mark.slow]) for f in all_forms]
+
+
+@pytest.mark.parametrize("form", but_for("png 16", forms.THERMAL))
 def test_thermal_forms(detector, road_val, clean, form):
     assert map50(detector, road_val, thermal=forms.THERMAL[form]) > clean - 5
 
 
-@pytest.mark.parametrize(
-    "form",
-    [
-        pytest.param(form, marks=[pytest.mark.slow] if number % 7 else [])
-        for number, form in enumerate(forms.FALSE_COLOUR)
-    ],
-)
+@pytest.mark.parametrize("form", but_for("ironbow 0", forms.FALSE_COLOUR))
 def test_false_colour(detector, road_val, clean, form):
     assert map50(detector, road_val, thermal=forms.FALSE_COLOUR[form]) > clean - 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", forms.COLOUR)
 def test_colour_forms(detector, road_val, clean, form):
     assert map50(detector, road_val, colour=forms.COLOUR[form]) > clean - 5
 
 
+@pytest.mark.slow
 def test_undeclared_black_hot(detector, road_val, clean):
     assert map50(detector, road_val, thermal=np.invert) > clean - 5
 
 
+@pytest.mark.slow
 def test_thermal_shifted_by_8_px(detector, road_val, clean):
     assert map50(detector, road_val, thermal=lambda ir: np.roll(ir, 8, axis=1)) > clean - 5
 
@@ -79,10 +85,12 @@ def alone(detector, road_val):
     return {sensor: score(road_val, each).summary()["mAP50"] for sensor, each in found.items()}
 
 
-def test_the_clean_pairs_and_each_sensor_alone(clean, alone):
-    assert clean > 68 and clean > alone["ir"] > 55 and clean > alone["rgb"] > 0.5 * clean
+@pytest.mark.slow
+def test_each_sensor_alone(clean, alone):
+    assert clean > alone["ir"] > 55 and clean > alone["rgb"] > 0.5 * clean
 
 
-@pytest.mark.xfail(strict=True, reason="a goal that the starter misses; see its model card")
+@pytest.mark.slow
+@pytest.mark.xfail(strict=True, reason="the starter keeps 82%; see its model card")
 def test_thermal_alone_keeps_85_per_cent(clean, alone):
     assert alone["ir"] >= 0.85 * clean

@@ -78,11 +78,13 @@ def test_losses(computed, expected):
         assert_close(losses[name], expected[f"loss_{name}"])
 
 
+@pytest.mark.slow
 def test_the_exported_file(expected, frames, paper_file):
     scores, corners = map(torch.tensor, run_graph(onnx.load(paper_file), *frames))
     assert_same_queries(scores.double().logit(), from_corners(corners), expected)
 
 
+@pytest.mark.slow
 def test_the_detector_leaves_the_authors_frames_untouched(expected, paper_file):
     files = [shared(f"reference/pair0_{sensor}.png") for sensor in ("rgb", "ir")]
     found = (

@@ -1,6 +1,7 @@
 """A server for the page's tests: with a key, with markup in a label, and with clips to play."""
 
 import signal
+import time
 import tomllib
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
@@ -36,6 +37,7 @@ class Site:
         (self.folder / "cameras.toml").write_text(f"# The test's cameras\n{text}")
         self.process.send_signal(signal.SIGHUP)
         until(lambda: self.log().count("was read again") > readings, 10)
+        time.sleep(0.3)  # requests go by the new cameras from the server's next tick
 
     def saved(self):
         return tomllib.loads((self.folder / "cameras.toml").read_text()).get("cameras", {})
@@ -45,8 +47,8 @@ class Site:
         self.history = self.folder / f"history-{next(self._numbers)}"
         self.history.mkdir()
         times = [datetime.now(UTC) - timedelta(hours=hours) for hours in alarms_ago_h]
-        alarms = [Alarm(id=id, time=time, type="down", camera="old")
-                  for id, time in enumerate(sorted(times), 1)]  # fmt: skip
+        alarms = [Alarm(id=id, time=moment, type="down", camera="old")
+                  for id, moment in enumerate(sorted(times), 1)]  # fmt: skip
         with closing(Writer(self.history)) as writer:
             writer.add([Entry(alarms, None)], len(alarms), {})
         tables = "".join(f"[cameras.'{name}']\nfps = 0.01{RULES}" for name in cameras)

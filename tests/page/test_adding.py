@@ -55,7 +55,7 @@ def test_it_says_what_is_wrong_and_overwrites_no_camera(site, visit):
     try_addresses(page, "ir.mp4", "rgb.mp4")
     expect(finding).to_contain_text("swapped")
     page.get_by_role("button", name="Add it all the same").click()
-    expect(page.locator("form .notice:visible")).to_have_text(
+    expect(page.locator("form [role=alert]:visible")).to_have_text(
         "There is already a camera of that name."
     )
     assert site.saved() == before

@@ -1,14 +1,13 @@
 """A drawn runner beside a parked car, through the real detector: posted, and as a recording."""
 
 import json
-from unittest.mock import patch
 
 import av
 import httpx
 import numpy as np
 import pytest
 
-from icfusion import sample
+from icfusion.sample import sample_pair
 from icfusion_client import Client
 from tests.streams.rig import write_clip
 from tests.support import icfusion, serving
@@ -20,18 +19,15 @@ zones.gate = [[0.25, 0.5], [0.3, 0.5], [0.3, 1], [0.25, 1]]
 zones.all = [[0, 0], [1, 0], [1, 1], [0, 1]]
 lines.fence = {points = [[0.4, 0.5], [0.4, 1]], schedule = "22:00-06:00"}
 """
-RATE = 2
+RATE, COAT = 2, (150, 45, 40, 185)
 TOLD = {("enter", "gate"), ("leave", "gate"), ("enter", "all"), ("cross", "fence")}
 
 
 @pytest.fixture(scope="module")
 def pairs():
     """No pair shows the runner inside the gate."""
-    drawn = []
-    for seed, x in enumerate((50, 135, 220, 305, 307, 305)):
-        with patch.object(sample, "PEOPLE", ((x, 222, 190), (-200, 0, 1))):
-            drawn.append(sample.sample_pair(seed))
-    return drawn
+    places = 50, 135, 220, 305, 307, 305
+    return [sample_pair(seed, [(x, 222, 190, COAT)]) for seed, x in enumerate(places)]
 
 
 @pytest.fixture(scope="module")

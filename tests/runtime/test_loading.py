@@ -61,6 +61,7 @@ def test_wrong_model_files(tmp_path, content, message):
         read_model_file(tmp_path / "x.onnx")
 
 
+@pytest.mark.slow
 def test_both_presets_keep_to_the_format(paper_file):
     for path in (STARTER, paper_file):
         model = read_model_file(path)

@@ -63,6 +63,7 @@ def test_every_cpu_engine_passes_and_detects(backend, precision):
     assert_finds_the_sample(Detector(model).detect(RGB, IR).detections)
 
 
+@pytest.mark.slow
 def test_auto_takes_the_fast_path_for_the_paper_preset(paper_file):
     model = load_model(paper_file, device="cpu")
     assert model.choice == ("openvino", "cpu", "bf16" if has_bf16() else "fp32")

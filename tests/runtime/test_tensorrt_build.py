@@ -21,6 +21,7 @@ def test_the_starter_builds_and_is_smaller_in_fp16(trt):
     assert 14e6 < half < full - 5e6
 
 
+@pytest.mark.slow
 def test_the_paper_preset_builds_in_fp16(trt, paper_file):
     assert 100e6 < len(build_plan(trt, read_model_file(paper_file), "fp16")) < 200e6
 

@@ -14,7 +14,7 @@ from icfusion.api import tensors
 from icfusion.api.forms import frames_in
 from icfusion.errors import InputError
 from tests.server.test_detect import FILES
-from tests.support import HTTP, assert_finds_the_sample
+from tests.support import HTTP, assert_finds_the_sample, memory_cap
 
 SMALL = {"rgb": b"\xff\xd8one", "ir": b"\x89PNGtwo"}
 MULTIPART = httpx.Request("POST", "http://localhost", files=SMALL)
@@ -35,9 +35,9 @@ def damaged(draw, body):
     return body
 
 
-@pytest.mark.usefixtures("memory_cap")
 @settings(max_examples=400)
 @given(damaged(MULTIPART.read()), st.integers(0, 300))
+@memory_cap()
 def test_a_damaged_form_reads_alike_however_it_arrives(body, cut):
     def outcome(*chunks):
         with suppress(InputError):
@@ -48,16 +48,15 @@ def test_a_damaged_form_reads_alike_however_it_arrives(body, cut):
     assert whole == in_two or (in_two is None and re.search(rb"(?<!\r)\n$", body[:cut]))
 
 
-@pytest.mark.usefixtures("memory_cap")
 @settings(max_examples=300)
 @given(st.dictionaries(st.sampled_from(["rgb", "ir", "x"]), json_values | st.just("AAEC")))
+@memory_cap()
 def test_any_json(content):
     with suppress(InputError):
         frames = frames_in([json.dumps(content).encode()], "application/json")
         assert [frame is None for frame in frames] == [content.get(n) is None for n in SMALL]
 
 
-@pytest.mark.usefixtures("memory_cap")
 @settings(max_examples=400)
 @given(
     st.fixed_dictionaries(
@@ -73,6 +72,7 @@ def test_any_json(content):
     ),
     st.binary(max_size=8),
 )
+@memory_cap()
 def test_any_tensor(tensor, tail):
     head = json.dumps({"inputs": [tensor]}).encode()
     with suppress(InputError):
@@ -104,4 +104,4 @@ def test_kserve_requests_with_nulls_and_content_types(server):
 @pytest.mark.parametrize(("kibibytes", "status"), [(63, 200), (65, 400)])
 def test_the_limit_of_headers_is_as_stated(server, kibibytes, status):
     answer = HTTP.get(f"{server.url}/model", headers={"X-Filler": "x" * (kibibytes << 10)})
-    assert answer.status_code == status
+    assert answer.status_code == answer.json().get("status", 200) == status

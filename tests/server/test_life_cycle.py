@@ -89,7 +89,7 @@ def test_a_new_model_file_is_swapped_in_and_a_bad_one_is_not(tmp_path):
         try:
             path.write_bytes(starter_with(name="second")[:1_000_000])
             assert "cut short" in until(lambda: client.model()["reload_error"])
-            assert set(names) == {"starter"}
+            assert set(until(lambda: names)) == {"starter"}
             path.write_bytes(starter_with(name="second"))
             until(lambda: "second" in names)
         finally:

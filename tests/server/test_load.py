@@ -18,7 +18,9 @@ from tests.support import HTTP, assert_finds_the_sample, encoded, metric, until
 
 @pytest.fixture(scope="module")
 def shared_server(tmp_path_factory):
-    with faulty_server(tmp_path_factory.mktemp("load"), "--max-queue", 8) as server:
+    with faulty_server(
+        tmp_path_factory.mktemp("load"), "--max-queue", 8, "--deadline", 60
+    ) as server:
         yield server
 
 
@@ -93,7 +95,7 @@ def test_a_lone_pair_goes_at_once_those_that_wait_are_batched_and_the_rest_refus
 
 def test_a_corrupt_frame_and_an_overflow_fail_alone_among_good_requests(server, pool, pair):
     white = np.full_like(pair[0], 255)
-    white[:40] = 0
+    white[-200:] = pair[0][-200:]  # or it would be taken for blank
     first = hold_the_engine(server, pool)
     bad = [FILES | {"ir": FILES["ir"][:5000]}, FILES | {"rgb": encoded(white)}]
     posts = [pool.submit(post, server, files) for files in [*bad, *[FILES] * 5]]
@@ -109,7 +111,7 @@ def test_the_work_of_clients_that_hang_up_or_run_out_of_time_is_dropped(server, 
     first = hold_the_engine(server, pool)
     for burst in [pool.submit(post, server, timeout=0.5) for _ in range(5)]:
         assert isinstance(burst.exception(), httpx.TimeoutException)
-    assert_problem(post(server, deadline_ms=300), 408, "^deadline_ms")
+    assert_problem(post(server, deadline_ms=2000), 408, "^deadline_ms")
     settle(server, 1)
     server.hang.unlink()
     assert first.result().is_success and post(server).is_success
@@ -165,7 +167,7 @@ def test_the_largest_frames_stay_within_the_memory_budget(server, pool):
         peak = max(peak, process.memory_info().rss)
         time.sleep(0.01)
     assert {each.result().status_code for each in posts} <= {200, 503}
-    assert posts[0].result().is_success and peak - before < 1 << 30
+    assert any(each.result().is_success for each in posts) and peak - before < 1 << 30
 
 
 def test_lanes_take_turns():

@@ -55,12 +55,13 @@ def test_a_clients_text_makes_no_log_line_and_no_label(server):
     assert metric(server, "icfusion_stage_seconds_count", stage="inference") > 0
 
 
-def test_schemathesis_finds_no_5xx_and_no_answer_that_the_document_lacks(server, tmp_path):
+@pytest.mark.parametrize("phase", ["fuzzing", pytest.param("coverage", marks=pytest.mark.slow)])
+def test_schemathesis_finds_no_5xx_and_no_answer_that_the_document_lacks(server, tmp_path, phase):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance"
     done = subprocess.run(
         [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json",
          "--checks", f"{checks},response_schema_conformance", "--seed", "1", "--max-examples", "25",
-         "--phases", "coverage,fuzzing"],
+         "--phases", phase],
         cwd=tmp_path, capture_output=True, text=True,
     )  # fmt: skip
     assert done.returncode == 0, done.stdout

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from icfusion.errors import DatasetError, IcfusionError
 from icfusion_model.data.reader import FOR_TRAINING, Reader
+from tests.support import memory_cap
 from tests.training import layouts
 
 YOLO = {"labels/a1.txt": layouts.yolo_text("a1")}
@@ -28,7 +29,7 @@ ODD_WORDS = [
 ]  # fmt: skip
 EDITS = st.tuples(st.integers(0, 999), st.sampled_from(ODD_WORDS) | st.text(max_size=4))
 
-pytestmark = [pytest.mark.timeout(120), pytest.mark.usefixtures("memory_cap")]
+pytestmark = pytest.mark.timeout(120)
 
 
 @pytest.mark.parametrize("files", FOLDERS, ids=lambda files: next(iter(files)))
@@ -40,6 +41,7 @@ def test_a_spoilt_file_is_read_or_refused(tmp_path, files):
     name, text = next(iter(files.items()))
 
     @given(st.lists(EDITS, min_size=1, max_size=3), st.just(b"") | st.binary(max_size=3))
+    @memory_cap()
     def read_spoilt(edits, tail):
         words = re.findall(r"[\w.-]+|\W", text)
         for place, word in edits:
@@ -62,6 +64,6 @@ def test_files_that_expand_to_a_billion_words_are_refused(tmp_path):
     layouts.write_pair("a1", tmp_path / "rgb/a1.jpg", tmp_path / "ir/a1.png")
     for name, text in bombs.items():
         layouts.write(tmp_path / name, text)
-        with pytest.raises(DatasetError, match=name):
+        with memory_cap(), pytest.raises(DatasetError, match=name):
             Reader().read(tmp_path, FOR_TRAINING)
         (tmp_path / name).unlink()

@@ -131,6 +131,7 @@ def test_fine_tuning_on_a_few_pairs_keeps_what_the_start_knew(tmp_path, caplog):
     assert unseen_part(trained, tuned.provenance) is trained and "flatter" in caplog.text
 
 
+@pytest.mark.slow
 def test_the_verdict_goes_to_the_better_model(tmp_path):
     layouts.coco(tmp_path / "data")
     good = load_start(load_recipe("finetune"))

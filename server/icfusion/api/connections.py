@@ -4,6 +4,8 @@ import asyncio
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from icfusion.api.problems import MEDIA_TYPE, Problem
+
 HEADER_BYTES = 64 << 10
 HEADER_SECONDS = 10.0
 
@@ -40,6 +42,14 @@ class BoundedHeaders(HttpToolsProtocol):
         if size > HEADER_BYTES:
             raise ValueError("the headers are too large")  # uvicorn answers 400, and closes
         super().on_headers_complete()
+
+    def send_400_response(self, msg: str) -> None:
+        """As a problem document, like every other error."""
+        problem = Problem(title="Bad Request", status=400, detail=msg)
+        body = problem.model_dump_json(exclude_none=True)
+        head = f"content-type: {MEDIA_TYPE}\r\ncontent-length: {len(body)}\r\nconnection: close"
+        self.transport.write(f"HTTP/1.1 400 Bad Request\r\n{head}\r\n\r\n{body}".encode())
+        self.transport.close()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._stop_waiting()

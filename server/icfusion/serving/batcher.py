@@ -19,6 +19,7 @@ from icfusion.serving.tally import Tally
 
 _CHECK_IDLE_AFTER_S = 60.0
 _SMOOTHING = 0.1
+_MOST_RISE = 4  # times the mean, so that one stall does not get later requests refused
 
 
 @dataclass
@@ -139,6 +140,7 @@ class Batcher:
         elif slots:
             self._tally.observe("batch_size", len(slots))
             each = seconds / len(slots) / len(self._seconds_in_state)
+            each = min(each, _MOST_RISE * self.seconds_a_view or each)
             self.seconds_a_view += _SMOOTHING * (each - self.seconds_a_view)
         now = time.monotonic()
         for (job, view), answer in zip(slots, answers, strict=True):
