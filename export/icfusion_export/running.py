@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper
 
 from icfusion.runtime.engine import Frames, Outputs
+from icfusion.runtime.openvino_engine import shared_core
 
 
 def _compiled(model: onnx.ModelProto, rgb: Frames, ir: Frames) -> ov.CompiledModel:
-    core = ov.Core()
+    core = shared_core()
     graph = core.read_model(model.SerializeToString())
     graph.reshape({"rgb": list(rgb.shape), "ir": list(ir.shape)})
     return core.compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import onnx
@@ -93,3 +95,19 @@ def test_pairs_that_come_together_get_the_answers_of_lone_ones():
         )
         for found, alone in zip(answers(several), expected, strict=True):
             assert deviation(found, alone) < model.tolerance
+
+
+def test_a_signal_is_handled_after_a_detector_has_been_freed():
+    program = """
+import gc, signal, threading
+from icfusion import Detector
+from icfusion.sample import sample_pair
+signal.signal(signal.SIGINT, lambda *_: print("handled"))
+Detector(device="cpu").detect(*sample_pair())
+gc.collect()
+for thread in threading.enumerate():
+    if thread.name == "engine":
+        thread.join()
+signal.raise_signal(signal.SIGINT)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "handled\n"

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Collection
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from queue import SimpleQueue
 from tempfile import TemporaryDirectory
@@ -25,8 +25,18 @@ _CORES_A_STREAM = 4
 _CROWDED_FOR_S = 0.5
 
 
+@cache
+def shared_core() -> ov.Core:
+    """One, and never freed.
+
+    A core gives its thread a signal stack. Freeing it on another thread leaves that stack in use,
+    and the next signal, such as Ctrl+C, then crashes the process.
+    """
+    return ov.Core()
+
+
 def has_bf16() -> bool:
-    return "BF16" in ov.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    return "BF16" in shared_core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
 class _Compiled:
@@ -44,7 +54,7 @@ class _Compiled:
         }
         if usable_cores() < (os.process_cpu_count() or 1):  # OpenVINO sees no container's limit
             settings["INFERENCE_NUM_THREADS"] = usable_cores()
-        compiled = ov.Core().compile_model(graph, "CPU", settings)
+        compiled = shared_core().compile_model(graph, "CPU", settings)
         self._idle: SimpleQueue[ov.InferRequest] = SimpleQueue()
         for _ in range(streams):
             self._idle.put(compiled.create_infer_request())
@@ -67,7 +77,7 @@ class OpenVinoEngine:
     def __init__(self, model: ModelFile, choice: Choice) -> None:
         if choice.precision == "bf16" and not has_bf16():
             raise BackendError("this processor has no BF16 instructions")
-        core = ov.Core()
+        core = shared_core()
         graph = core.read_model(model.content)
         graph.reshape({name: [1, *list(graph.input(name).partial_shape)[1:]] for name in INPUTS})
         reduced = choice.precision != "fp32" and has_bf16()
