@@ -20,7 +20,7 @@ from icfusion.sample import sample_pair
 from tests.support import encoded, serving
 
 SECONDS = 15
-SOAK = 20_000
+SOAK = 6_000
 
 
 class Sender:

@@ -99,15 +99,13 @@ def test_pairs_that_come_together_get_the_answers_of_lone_ones():
 
 def test_a_signal_is_handled_after_a_detector_has_been_freed():
     program = """
-import gc, signal, threading
+import gc, signal, time
 from icfusion import Detector
 from icfusion.sample import sample_pair
 signal.signal(signal.SIGINT, lambda *_: print("handled"))
 Detector(device="cpu").detect(*sample_pair())
+time.sleep(1)  # for its threads to end, on one of which it is freed
 gc.collect()
-for thread in threading.enumerate():
-    if thread.name == "engine":
-        thread.join()
 signal.raise_signal(signal.SIGINT)
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "handled\n"

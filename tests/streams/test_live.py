@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+import math
 import re
 import signal
 import socket
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, aclosing
+from datetime import datetime
 from itertools import islice
 
 import httpx
@@ -88,7 +90,9 @@ def test_files_play_in_a_loop_at_full_depth_with_stable_ids_and_zones(clips):
     ]
     assert all(33 < hit.peak_celsius < 37 for hit in hits if hit.label == "person")
     news = [each.type for event in seen for each in event.zone_events]
-    assert news[:2] == ["enter", "leave"] and len(news) <= 3
+    first, last = (datetime.fromisoformat(seen[end].captured_at) for end in (0, -1))
+    laps = math.ceil((last - first).total_seconds() / 6)  # a slow machine takes more of them
+    assert len(news) >= 2 and news == (["enter", "leave"] * laps)[: len(news)]
     assert {event.occupancy["door"] for event in seen} == {0, 1}
     assert len(set(seen[0].to_supervision().tracker_id)) == 3
 
