@@ -68,6 +68,14 @@ def test_two_people_side_by_side_get_one_whole_box_each_wherever_the_seams_lie(x
     assert all(max(iou(box, person) for box in found) > 0.85 for person in people)
 
 
+def test_a_panoramas_squeezed_whole_view_has_no_vote():
+    windows = covering((5120, 960), SPEC, "auto")
+    people = np.array([[0.05, 0.3, 0.07, 0.8], [0.2, 0.1, 0.33, 0.9]])  # the second spans a seam
+    outputs = [as_seen(people, window) for window in (WHOLE, *windows)]
+    outputs[0].scores[:] = 0
+    assert joined(outputs, windows, 0.5).scores.tolist() == [0.9, 0.9]
+
+
 def test_full_detail_finds_the_sample_in_a_corner_of_a_large_frame(detector, pair):
     rgb, ir = (cv2.copyMakeBorder(f, 1440, 0, 1920, 0, cv2.BORDER_REPLICATE) for f in pair)
     alone = detector.detect(*pair).detections

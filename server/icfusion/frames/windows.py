@@ -21,7 +21,7 @@ MOST_AIMED_VIEWS = 2
 _OVERLAP = 0.18  # of a view's side. What is larger than that, the whole view sees well enough
 _MOST_SHRINK = 1.2  # a view may hold so many of the frame's pixels to each of its own
 _SHRINK_STEP = 1.05
-_MOST_DISTORTION = 2.5  # an upright 9:16 frame at 4:3 has 2.4, and loses nothing by it
+_MOST_DISTORTION = 2.5  # so that an upright 9:16 frame, which has 2.4 at 4:3, stays one pass
 _LEAST_AIMED_ZOOM = 2.0  # frames that allow less gain too little to pay for a second view
 _FAR_UNDER_PIXELS = 32  # of the whole view's height: such an object gains by a close view
 
@@ -31,7 +31,7 @@ def covering(size: Size, spec: InputSpec, detail: Detail) -> list[Window]:
     across, down = size[0] / spec.width, size[1] / spec.height
     if detail == "full":
         shrink = _MOST_SHRINK
-    elif max(across / down, down / across) > _MOST_DISTORTION:
+    elif is_distorted(across, down):
         shrink = _MOST_SHRINK * max(1, min(across, down))  # one row, as high as the frame
     else:
         return []
@@ -67,6 +67,11 @@ def aimed_at(spots: NDArray[np.float64], size: Size, spec: InputSpec) -> list[Wi
             groups += [spot.copy()] if len(groups) < MOST_AIMED_VIEWS else []
     starts = [((group[:2] + group[2:] - extent) / 2).clip(0, 1 - extent) for group in groups]
     return [(x, y, x + extent[0], y + extent[1]) for x, y in starts]
+
+
+def is_distorted(across: float, down: float) -> bool:
+    """Whether the whole view, if it is shrunk by these factors, shows objects badly."""
+    return max(across / down, down / across) > _MOST_DISTORTION
 
 
 def zoom_of(windows: Sequence[Window]) -> tuple[float, float]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from icfusion.frames.windows import WHOLE, Window
+from icfusion.frames.windows import WHOLE, Window, is_distorted, zoom_of
 from icfusion.runtime.engine import Outputs
 from icfusion.serving.objects import Objects, objects_in
 
@@ -37,6 +37,7 @@ def joined(outputs: Sequence[Outputs], windows: Sequence[Window], least_score: f
     # A close view's box is the finer one, and any whole box is better than a piece.
     rank = scores * np.where(cut | (view_numbers == 0), _CUT_DISCOUNT, 1)
 
+    whole_is_fair = not is_distorted(*zoom_of(windows))
     free, rows = np.ones(len(scores), bool), []
     for first in np.argsort(-rank, kind="stable").tolist():
         if not free[first]:
@@ -61,7 +62,8 @@ def joined(outputs: Sequence[Outputs], windows: Sequence[Window], least_score: f
         votes = np.zeros(len(views))
         votes[view_numbers[members]] = scores[members]
         voters = _holds(inner, box)
-        voters[0] = box[3] - box[1] >= _WHOLE_VOTES_FROM or not voters[1:].any()
+        voters[0] = whole_is_fair and box[3] - box[1] >= _WHOLE_VOTES_FROM
+        voters = voters if voters.any() else votes > 0
         rows.append([classes[first], votes[voters].mean().round(6), *box])
 
     table = np.reshape(rows, (-1, 6))
