@@ -124,7 +124,10 @@ def road_frame(number, sensor):
 
 
 def far():
-    """A clip in one corner of a 1920x1440 frame, beside eight still ones."""
+    """A clip in one corner of a 1920x1440 frame, beside eight still ones.
+
+    The camera's low `fps` leaves any engine the time for close views.
+    """
     model, rows = load_model(), []
 
     def frames_of(sensor):
@@ -141,7 +144,7 @@ def far():
         "`full`": {"detail": "full", "motion": False},
     }
     for name, settings in ways.items():
-        _, _, views, results = asyncio.run(replayed(model, files, **settings))
+        _, _, views, results = asyncio.run(replayed(model, files, fps=0.5, **settings))
         boxes = [hit.box for each in results for hit in each.detections if hit.label == "person"]
         inside = sum(x1 > 1270 and 470 < y1 < 960 for x1, y1, _, _ in boxes)
         rows.append([name, inside / len(results), views])
