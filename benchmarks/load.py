@@ -1,4 +1,7 @@
-"""Overload and a soak, against the starter: python -m benchmarks.load [overload] [soak]"""
+"""Overload, against the starter; and a soak, against an engine that takes no time.
+
+python -m benchmarks.load [overload] [soak]
+"""
 
 import asyncio
 import base64
@@ -15,12 +18,13 @@ import psutil
 import uvloop
 
 from benchmarks.common import print_table
+from benchmarks.request_path import null_server
 from benchmarks.wrk import as_bytes, from_cameras, jpeg_pairs
 from icfusion.sample import sample_pair
 from tests.support import encoded, serving
 
 SECONDS = 15
-SOAK = 6_000
+SOAK = 20_000
 
 
 class Sender:
@@ -120,5 +124,5 @@ def soak(server):
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or ("overload", "soak"):
-        with serving() as server:
+        with serving() if name == "overload" else null_server("icfusion", 1) as server:
             {"overload": overload, "soak": soak}[name](server)
