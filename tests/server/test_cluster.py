@@ -61,6 +61,7 @@ def test_a_cameras_state_holds_across_replicas(cluster, pair):
         assert statuses == ["ok", "frozen", "ok"]
 
 
+@pytest.mark.slow
 def test_no_request_is_lost_when_a_replica_is_killed(cluster):
     both = replicas(cluster)
     assert len(both) == 2

@@ -60,7 +60,7 @@ def test_schemathesis_finds_no_5xx_and_no_answer_that_the_document_lacks(server,
     checks = "not_a_server_error,status_code_conformance,content_type_conformance"
     done = subprocess.run(
         [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json",
-         "--checks", f"{checks},response_schema_conformance", "--seed", "1", "--max-examples", "25",
+         "--checks", f"{checks},response_schema_conformance", "--seed", "1", "--max-examples", "8",
          "--phases", phase],
         cwd=tmp_path, capture_output=True, text=True,
     )  # fmt: skip

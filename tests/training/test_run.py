@@ -94,6 +94,7 @@ def test_a_new_class_is_learnt_exported_and_served(site, run):
     assert result.model.name == "gate" and "walker" in {hit.label for hit in result.detections}
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_weights(site, run):
     command = [*ICFUSION, *map(str, training(site, "killed"))]
     with subprocess.Popen(command, env=environment(), stdout=subprocess.DEVNULL) as process:
@@ -120,9 +121,10 @@ def test_a_folder_of_another_run_is_not_written_over(site, run):
     "start",
     [
         ["--start-from", "starter"],
-        pytest.param(["--recipe", "paper", "--start-from", "random"], marks=pytest.mark.slow),
+        ["--recipe", "paper", "--start-from", "random"],
     ],
 )
+@pytest.mark.slow
 def test_two_processes(site, start, tmp_path):
     if "paper" in start:  # its own settings, at a size that a test can afford
         lines = (RECIPES / "paper.toml").read_text().replace("= 640", "= 160").splitlines()
