@@ -8,6 +8,8 @@ from PIL import Image
 from scipy.optimize import linear_sum_assignment
 
 from icfusion import Detector
+from icfusion.runtime.engine import Outputs
+from icfusion.serving.objects import objects_in
 from icfusion_export.running import run_graph
 from icfusion_model.checkpoint import load_checkpoint
 from icfusion_model.data.batches import Boxes
@@ -90,7 +92,8 @@ def test_the_detector_leaves_the_authors_frames_untouched(expected, paper_file):
     found = (
         Detector(paper_file, precision="fp32", device="cpu").detect(*files, threshold=0).detections
     )
-    scores = torch.tensor(expected["logits"][0]).sigmoid().amax(dim=1)
-    assert_close([hit.score for hit in found], scores.sort(descending=True).values)
-    best = to_corners(torch.tensor(expected["boxes"][0, scores.argmax()])).clamp(0, 1) * 640
-    assert found[0].box == pytest.approx(best.tolist(), abs=0.1)
+    scores, boxes = (torch.tensor(expected[key][0]) for key in ("logits", "boxes"))
+    # Repeats score 0 in every model's answer.
+    theirs = objects_in(Outputs(scores.sigmoid().numpy(), to_corners(boxes).numpy()), 0)
+    assert_close([hit.score for hit in found], theirs.scores)
+    assert found[0].box == pytest.approx((theirs.boxes[0] * 640).tolist(), abs=0.1)
