@@ -18,6 +18,7 @@ import psutil
 
 from benchmarks.common import ROAD_VAL, made, print_table
 from benchmarks.streams import all_live
+from icfusion.cameras.attention import Attention
 from icfusion.cameras.camera import Camera
 from icfusion.cameras.registry import Registry
 from icfusion.runtime.loading import load_model
@@ -86,7 +87,7 @@ async def replayed(model, files, **settings):
     core = Core(Registry({"a": camera}), batcher)
     core.snapshot = Snapshot(ModelInfo.of([model]), {"a": camera})
     start, alarms, results = time.monotonic(), defaultdict(list), []
-    lookout, looks = Lookout("a", camera, start + 1), 0
+    lookout, looks = Lookout("a", camera, Attention(start + 1)), 0
     with av.open(str(files["rgb"])) as rgb, av.open(str(files["ir"])) as ir:
         for number, frames in enumerate(zip(rgb.decode(), ir.decode(), strict=False)):
             if number % (RATE // FPS) == 0:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from av.video.reformatter import VideoReformatter
 
-from icfusion.cameras.attention import CHECK_EVERY_S, Attention, Interest
+from icfusion.cameras.attention import CHECK_EVERY_S, Attention, Interest, check_period
 from icfusion.cameras.background import Background
 from icfusion.cameras.camera import Camera
 from icfusion.cameras.state import CameraState
@@ -47,6 +47,23 @@ def blinking(row):
 
 def test_a_still_scene_is_only_checked_now_and_then():
     assert list(looks(lambda *_: None)) == CHECKS
+
+
+@pytest.mark.parametrize(
+    ("cameras", "seconds_a_view", "period"),
+    [(4, 0.036, 4), (100, 0.002, 4), (25, 0.036, 9), (25, 0.1, 25), (25, 1.0, 30)],
+)
+def test_the_checks_of_many_cameras_take_a_tenth_of_a_slow_engine(cameras, seconds_a_view, period):
+    assert check_period(cameras, seconds_a_view) == pytest.approx(period)
+
+
+def test_checks_stay_spread_when_the_engine_turns_out_slow():
+    pictures, period, checks = {"ir": still_scene(np.random.default_rng(0))}, 4.0, []
+    cameras = [Attention(first_check, lambda: period) for first_check in range(4)]
+    for time in np.arange(0, 50, 0.5):
+        period = 4.0 if time < 4 else 20.0
+        checks += [time for each in cameras if each.spots(time, pictures, SETTLED) is not None]
+    assert [time for time in checks if time >= 4] == list(range(4, 50, 5))
 
 
 def test_an_unsettled_camera_is_looked_at_though_nothing_moves():

@@ -78,6 +78,15 @@ def test_close_views_count_against_the_queue(server, pool):
     until(lambda: metric(server, "icfusion_queue") == 0)
 
 
+def test_a_drifted_pair_counts_twice_against_the_queue(server, pool, pair):
+    drifted = FILES | {"ir": encoded(np.roll(pair[1], 24, axis=1), "PNG")}
+    posts = [hold_the_engine(server, pool), pool.submit(post, server, drifted)]
+    settle(server, 3)
+    server.hang.unlink()
+    assert [each.result().status_code for each in posts] == [200, 200]
+    until(lambda: metric(server, "icfusion_queue") == 0)
+
+
 def test_a_lone_pair_goes_at_once_those_that_wait_are_batched_and_the_rest_refused(server, pool):
     posts = [hold_the_engine(server, pool), *(pool.submit(post, server) for _ in range(7))]
     settle(server, 8)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 
-from icfusion.cameras.attention import CHECK_EVERY_S
+from icfusion.cameras.attention import CHECK_EVERY_S, Attention
 from icfusion.cameras.camera import Camera
 from icfusion.cameras.registry import Registry
 from icfusion.frames import InputSpec
@@ -45,7 +45,7 @@ def watched(pictures_at, seconds=26, model_at=lambda now: "model"):
         nonlocal now
         outlet = SimpleNamespace(report=report, publish=lambda *_, has_pair: None)
         core = Core(Registry({"gate": CAMERA}, outlet), SimpleNamespace(run=find_nothing))
-        lookout = Lookout("gate", CAMERA, first_check=(start := time.monotonic()) - 0.1)
+        lookout = Lookout("gate", CAMERA, Attention(first_check=(start := time.monotonic()) - 0.1))
         for number in range(seconds * RATE):
             now = number / RATE
             about = {"labels": ("person",), "threshold": 0.5, "input": SPEC}

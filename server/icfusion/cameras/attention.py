@@ -1,7 +1,7 @@
 """When a live camera's pair is worth the network's time, and where it should look closely."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from icfusion.cameras.background import Background, Cells
@@ -10,9 +10,16 @@ from icfusion.frames.names import Sensor
 from icfusion.frames.windows import WHOLE, Window
 
 CHECK_EVERY_S = 4.0
-"""How often the network looks at a still scene."""
+"""How often the network looks at a still scene, if the engine has the time."""
+_CHECKS_SHARE, _CHECK_AT_LEAST_EVERY_S = 0.1, 30.0
 
 _LINGER_S = 1.0  # so that a track can begin, and one slow step is not the last that is seen
+
+
+def check_period(cameras: int, seconds_a_view: float) -> float:
+    """Long enough that the checks of all cameras leave most of the engine to those with news."""
+    affordable = cameras * seconds_a_view / _CHECKS_SHARE
+    return min(max(CHECK_EVERY_S, affordable), _CHECK_AT_LEAST_EVERY_S)
 
 
 class Interest(NamedTuple):
@@ -29,8 +36,11 @@ class Interest(NamedTuple):
 
 
 class Attention:
-    def __init__(self, first_check: float) -> None:
+    def __init__(
+        self, first_check: float, period: Callable[[], float] = lambda: CHECK_EVERY_S
+    ) -> None:
         """Cameras get different times for `first_check`, so that their checks never bunch."""
+        self._period, self._last_period = period, period()
         self._backgrounds: dict[Sensor, Background] = {}
         self._sensors: set[Sensor] = set()
         self._next_check, self._changed_at = first_check, -math.inf
@@ -46,11 +56,19 @@ class Attention:
         ]
         if changes or pictures.keys() != self._sensors:
             self._changed_at, self._sensors = time, set(pictures)
-        if is_due := time >= self._next_check:
-            self._next_check += CHECK_EVERY_S * (1 + (time - self._next_check) // CHECK_EVERY_S)
+        is_due = self._is_check_due(time)
         if interest.is_settled and not is_due and time - self._changed_at > _LINGER_S:
             return None
         return [*interest.followed, *(_with_its_objects(spot, interest.known) for spot in changes)]
+
+    def _is_check_due(self, time: float) -> bool:
+        if (period := self._period()) != self._last_period:
+            # The rest of the wait stretches too, so that the cameras stay evenly spread.
+            self._next_check = time + (self._next_check - time) * period / self._last_period
+            self._last_period = period
+        if is_due := time >= self._next_check:
+            self._next_check += period * (1 + (time - self._next_check) // period)
+        return is_due
 
     def _changes(
         self, sensor: Sensor, pictures: Mapping[Sensor, Cells], time: float, interest: Interest

@@ -11,7 +11,7 @@ _CELL_BYTES = 8
 
 class Account(IntEnum):
     QUEUED_VIEWS = 0
-    """One for each request in hand, and one for each of its close views."""
+    """One for each request in hand, and one for each of its other views."""
     UPLOADED_BYTES = 1
     DECODED_BYTES = 2
     ENGINE_MICROSECONDS = 3

@@ -6,11 +6,12 @@ import threading
 import time
 from collections import deque
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import av
 
-from icfusion.cameras.attention import CHECK_EVERY_S
+from icfusion.cameras.attention import Attention, check_period
 from icfusion.cameras.camera import Camera
 from icfusion.cameras.health import repeat_warning
 from icfusion.cameras.report import CameraReport, CameraStatus
@@ -19,6 +20,7 @@ from icfusion.findings import Outcome
 from icfusion.pictures import LiveView, Pictures, pictures_of
 from icfusion.serving import pipeline
 from icfusion.serving.core import Core
+from icfusion.serving.ledger import Account
 from icfusion.serving.lookout import Lookout
 from icfusion.sources.hardware import hardware_fault
 from icfusion.sources.inputs import Recording, inputs_at
@@ -86,7 +88,9 @@ class LiveCamera:
         for source in self._sources.values():
             threading.Thread(target=source.read_until, args=[self._stopped], daemon=True).start()
         loop = asyncio.get_running_loop()
-        lookout = Lookout(self.name, self.settings, time.monotonic() + phase * CHECK_EVERY_S)
+        period = partial(_check_period, core)
+        attention = Attention(time.monotonic() + phase * period(), period)
+        lookout = Lookout(self.name, self.settings, attention)
         threading.Thread(target=self._watch, args=[core, lookout, loop], daemon=True).start()
 
     def stop(self) -> None:
@@ -187,3 +191,8 @@ class LiveCamera:
             return None
         self._due += period * max(1, (now - self._due) // period)  # whole periods keep the phase
         return pair
+
+
+def _check_period(core: Core) -> float:
+    pulled = sum(bool(camera.sources) for camera in (core.snapshot.cameras or {}).values())
+    return check_period(pulled, core.ledger.total(Account.ENGINE_MICROSECONDS) / 1e6)

@@ -34,9 +34,8 @@ class Look(NamedTuple):
 class Lookout:
     """`prepare` does the pixel work, on the camera's own thread. `finish` runs on the loop."""
 
-    def __init__(self, name: str, settings: Camera, first_check: float) -> None:
-        self._name, self._settings = name, settings
-        self._attention = Attention(first_check)
+    def __init__(self, name: str, settings: Camera, attention: Attention) -> None:
+        self._name, self._settings, self._attention = name, settings, attention
         self._converters = {sensor: VideoReformatter() for sensor in settings.sources}
         self._shrinkers = {sensor: VideoReformatter() for sensor in settings.sources}
         self._interest = Interest()

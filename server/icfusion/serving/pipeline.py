@@ -75,8 +75,8 @@ async def detect(core: Core, pair: Pair) -> Outcome:
             measured = await core.compute(quick, measure, *frames, model.input, profile, pair.spots)
             if measured.windows:
                 quick = False
-                if pair.queue_limit is not None:
-                    queued.enter_context(_queued(core, len(measured.windows), pair.queue_limit))
+                queued.enter_context(_queued(core, pair, len(measured.windows)))
+                _check_room(core, pair, 1 + len(measured.windows))
             decision = Decision(measured.statuses)
             if sender:
                 summary = summarise(measured)
@@ -90,6 +90,8 @@ async def detect(core: Core, pair: Pair) -> Outcome:
             del frames, measured  # only the views wait for the engine
 
         rendered = time.monotonic()
+        if layout.suspicion:  # its views come twice
+            queued.enter_context(_queued(core, pair, len(views) // 2))
         lane = sender.camera if sender and sender.pulled else _REQUESTS
         inference = await core.engines.run(Job(model.id, lane, views))
         own = snapshot.listed(options.camera) or profile
@@ -130,15 +132,21 @@ async def carry_on(core: Core, pair: Pair, earlier: Findings) -> Outcome:
 
 
 @contextmanager
-def _queued(core: Core, close_views: int, limit: int) -> Iterator[None]:
-    """A request with none beside it always fits, however short the queue is."""
-    core.ledger.add(Account.QUEUED_VIEWS, close_views)
+def _queued(core: Core, pair: Pair, views: int) -> Iterator[None]:
+    """Only requests count, since a live camera has a lane of its own."""
+    counted = 0 if pair.queue_limit is None else views
+    core.ledger.add(Account.QUEUED_VIEWS, counted)
     try:
-        if core.ledger.total(Account.QUEUED_VIEWS) > max(limit, 1 + close_views):
-            raise BusyError(f"the queue has no room for this pair's {1 + close_views} views")
         yield
     finally:
-        core.ledger.add(Account.QUEUED_VIEWS, -close_views)
+        core.ledger.add(Account.QUEUED_VIEWS, -counted)
+
+
+def _check_room(core: Core, pair: Pair, views: int) -> None:
+    """A request with none beside it always fits, however short the queue is."""
+    limit = pair.queue_limit
+    if limit is not None and core.ledger.total(Account.QUEUED_VIEWS) > max(limit, views):
+        raise BusyError(f"the queue has no room for this pair's {views} views")
 
 
 async def _give_evidence(
