@@ -6,12 +6,11 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-import icfusion  # noqa: F401 - first, since it turns off the telemetry of the next two
+import icfusion  # noqa: F401 - first, since it turns off the telemetry of ONNX Runtime
 
 # isort: split
 import numpy as np
 import onnxruntime as ort
-import openvino as ov
 
 from benchmarks.common import (
     exported,
@@ -24,6 +23,7 @@ from benchmarks.common import (
 from icfusion.runtime.engine import Outputs
 from icfusion.runtime.loading import load_model
 from icfusion.runtime.model_file import STARTER, read_model_file
+from icfusion.runtime.openvino_engine import shared_core
 from icfusion.runtime.probe import deviation
 from icfusion.timing import measure, sample_jpegs
 from icfusion_client import Client
@@ -47,7 +47,7 @@ def main(cleanup):
 
     session = ort.InferenceSession(stock, providers=["CPUExecutionProvider"])
     request = (
-        ov.Core()
+        shared_core()
         .compile_model(stock, "CPU", {"PERFORMANCE_HINT": "LATENCY"})
         .create_infer_request()
     )

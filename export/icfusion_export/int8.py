@@ -22,7 +22,7 @@ from icfusion_model.metrics import Found, loss_interval, score
 log = logging.getLogger(__name__)
 
 _CALIBRATION_PAIRS = 32
-_MARGIN = 2.0
+_MARGIN = 2.0  # times the rounding noise that export sees, for what another engine may show
 
 
 @dataclass(frozen=True)

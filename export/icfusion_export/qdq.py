@@ -1,62 +1,115 @@
-"""Quantise and dequantise nodes around a graph's dense convolutions.
+"""Quantise and dequantise nodes around a graph's convolutions.
 
-Everything is symmetric INT8, which is all that TensorRT takes. OpenVINO runs the same graph.
+Everything is symmetric INT8, which is all that TensorRT takes.
 """
 
-from collections.abc import Iterable
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
-from onnx import NodeProto, helper, numpy_helper
+from numpy.typing import NDArray
+from onnx import GraphProto, NodeProto, helper, numpy_helper
 
 from icfusion.runtime.engine import Frames
-from icfusion.runtime.graphs import is_grouped, with_nodes
-from icfusion_export.running import peaks
+from icfusion.runtime.graphs import with_nodes
+from icfusion_export.running import values_of
 
-_LEAST_CHANNELS = 16
+_LEVELS = 127  # on each side of zero
+_LEAST_CHANNELS = 16  # that a kernel reads: stems and depthwise layers gain nothing
+_SHORTCUTS = ("Add", "AveragePool")
+
+Floats = NDArray[np.float32]
+
+
+class _Calibration(NamedTuple):
+    """Of a map that a convolution reads."""
+
+    peak: float
+    """A typical frame's, not the worst one's: a rare value matters less than resolution."""
+    channel_means: Floats
 
 
 def insert_qdq(model: onnx.ModelProto, pairs: Iterable[tuple[Frames, Frames]]) -> onnx.ModelProto:
     graph = model.graph
-    weights = {weight.name: weight for weight in graph.initializer}
-    convs = [
-        node
+    weights = {weight.name: numpy_helper.to_array(weight) for weight in graph.initializer}
+    convs = {
+        node.name: node
         for node in graph.node
-        if node.op_type == "Conv"
-        and not is_grouped(node)
-        and weights[node.input[1]].dims[1] >= _LEAST_CHANNELS
-    ]
-    tensors = sorted({conv.input[0] for conv in convs})
-    # A typical frame's peak, not the worst one's: a rare value matters less than resolution.
-    ranges = np.median(peaks(model, tensors, pairs), axis=0).clip(1e-6)
-    steps = dict(zip(tensors, ranges / 127, strict=True))
-
-    def constant(name: str, array: np.ndarray | np.generic) -> str:
-        graph.initializer.append(numpy_helper.from_array(np.asarray(array), name))
-        return name
-
-    def round_trip(name: str, step: np.ndarray) -> list[NodeProto]:
-        scale = constant(f"{name}/step", step.astype(np.float32))
-        zero = constant(f"{name}/zero", np.zeros(step.shape, np.int8))
-        axis: dict[str, Any] = {"axis": 0} if step.ndim else {}
-        whole, rounded = f"{name}/int8", f"{name}/rounded"
-        return [
-            helper.make_node("QuantizeLinear", [name, scale, zero], [whole], whole, **axis),
-            helper.make_node("DequantizeLinear", [whole, scale, zero], [rounded], rounded, **axis),
-        ]
-
+        if node.op_type == "Conv" and weights[node.input[1]].shape[1] >= _LEAST_CHANNELS
+    }
+    maps = _calibrated(model, sorted({conv.input[0] for conv in convs.values()}), pairs)
     nodes = []
-    for name in sorted({conv.input[1] for conv in convs}):
-        sizes = np.abs(numpy_helper.to_array(weights[name])).max(axis=(1, 2, 3))
-        nodes += round_trip(name, sizes.clip(1e-12) / 127)
-    for conv in convs:
-        conv.input[1] += "/rounded"
+    for conv in convs.values():
+        nodes += _quantise_weights(graph, conv, weights, maps[conv.input[0]].channel_means)
     for node in graph.node:
         # Shortcuts read the rounded map too, or it would have to be kept in two forms.
-        if node.op_type in ("Conv", "Add", "AveragePool"):
-            node.input[:] = [f"{name}/rounded" if name in steps else name for name in node.input]
+        if node.name in convs or node.op_type in _SHORTCUTS:
+            node.input[:] = [f"{name}/rounded" if name in maps else name for name in node.input]
         nodes.append(node)
-        for name in steps.keys() & node.output:
-            nodes += round_trip(name, np.asarray(steps[name]))
+        for name in maps.keys() & node.output:
+            nodes += _round_trip(graph, name, np.asarray(maps[name].peak / _LEVELS))
     return with_nodes(model, nodes)
+
+
+def _calibrated(
+    model: onnx.ModelProto, names: Sequence[str], pairs: Iterable[tuple[Frames, Frames]]
+) -> dict[str, _Calibration]:
+    peaks, means = defaultdict(list), defaultdict(list)
+    for maps in values_of(model, names, pairs):
+        for name, values in zip(names, maps, strict=True):
+            peaks[name].append(np.abs(values).max(initial=1e-6))
+            means[name].append(values.mean(axis=(0, 2, 3)))
+    return {
+        name: _Calibration(float(np.median(peaks[name])), np.mean(means[name], axis=0))
+        for name in names
+    }
+
+
+def _quantise_weights(
+    graph: GraphProto, conv: NodeProto, weights: dict[str, Floats], input_means: Floats
+) -> list[NodeProto]:
+    """With a step for each output channel. The bias takes back what rounding adds to its mean."""
+    exact = weights[conv.input[1]]
+    steps = np.abs(exact).max(axis=(1, 2, 3), keepdims=True).clip(1e-12) / _LEVELS
+    rounded = steps * rounded_by_kernel(exact / steps).clip(-_LEVELS, _LEVELS)
+
+    inputs = exact.shape[1]
+    means_by_group = input_means.reshape(-1, inputs, 1)
+    errors_by_group = (rounded - exact).sum(axis=(2, 3)).reshape(len(means_by_group), -1, inputs)
+    bias = weights[conv.input[2]] if len(conv.input) > 2 else 0
+    corrected = bias - (errors_by_group @ means_by_group).ravel()
+
+    name = _constant(graph, f"{conv.name}/weight", rounded)
+    conv.input[1:] = [f"{name}/rounded", _constant(graph, f"{conv.name}/bias", corrected)]
+    return _round_trip(graph, name, steps.ravel())
+
+
+def rounded_by_kernel(levels: Floats) -> Floats:
+    """Whole numbers that keep each kernel's sum, as in SQuant (Guo et al. 2022).
+
+    Neighbouring cells of a map are alike, so errors that cancel within a kernel hardly show.
+    """
+    flat = levels.reshape(*levels.shape[:2], -1)
+    lower = np.floor(flat)
+    to_raise = (flat - lower).sum(axis=2, keepdims=True).round()
+    rank_by_remainder = (lower - flat).argsort(axis=2).argsort(axis=2)
+    rounded: Floats = (lower + (rank_by_remainder < to_raise)).reshape(levels.shape)
+    return rounded
+
+
+def _round_trip(graph: GraphProto, name: str, step: Floats) -> list[NodeProto]:
+    scale = _constant(graph, f"{name}/step", step.astype(np.float32))
+    zero = _constant(graph, f"{name}/zero", np.zeros(step.shape, np.int8))
+    axis: dict[str, Any] = {"axis": 0} if step.ndim else {}
+    whole, rounded = f"{name}/int8", f"{name}/rounded"
+    return [
+        helper.make_node("QuantizeLinear", [name, scale, zero], [whole], whole, **axis),
+        helper.make_node("DequantizeLinear", [whole, scale, zero], [rounded], rounded, **axis),
+    ]
+
+
+def _constant(graph: GraphProto, name: str, array: NDArray[Any]) -> str:
+    graph.initializer.append(numpy_helper.from_array(np.asarray(array), name))
+    return name

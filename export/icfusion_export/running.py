@@ -1,7 +1,7 @@
 """Running a graph in FP32, to check and to measure it."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import onnx
@@ -29,16 +29,22 @@ def peaks(
 ) -> NDArray[np.float32]:
     """The largest magnitude in each tensor for each pair, (pairs, tensors)."""
     meter = copy.deepcopy(model)
-    graph = meter.graph
-    del graph.output[:]
     for name in tensors:
-        size, peak = f"{name}/size", f"{name}/peak"
-        graph.node.append(helper.make_node("Abs", [name], [size]))
-        graph.node.append(helper.make_node("ReduceMax", [size], [peak], keepdims=0))
-        graph.output.append(helper.make_tensor_value_info(peak, TensorProto.FLOAT, []))
+        size = f"{name}/size"
+        meter.graph.node.append(helper.make_node("Abs", [name], [size]))
+        meter.graph.node.append(helper.make_node("ReduceMax", [size], [f"{name}/peak"], keepdims=0))
+    return np.array([*values_of(meter, [f"{name}/peak" for name in tensors], pairs)], np.float32)
 
-    compiled, found = None, []
+
+def values_of(
+    model: onnx.ModelProto, tensors: Sequence[str], pairs: Iterable[tuple[Frames, Frames]]
+) -> Iterator[tuple[NDArray[np.float32], ...]]:
+    """What those tensors hold, for each pair."""
+    opened = copy.deepcopy(model)
+    del opened.graph.output[:]
+    for name in tensors:
+        opened.graph.output.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, None))
+    compiled = None
     for rgb, ir in pairs:
-        compiled = compiled or _compiled(meter, rgb[None], ir[None])
-        found.append(compiled([rgb[None], ir[None]]).to_tuple())
-    return np.array(found, np.float32)
+        compiled = compiled or _compiled(opened, rgb[None], ir[None])
+        yield compiled([rgb[None], ir[None]]).to_tuple()

@@ -7,8 +7,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from icfusion_model.network import ICFusion
+from icfusion_model.network.backbone import ResNet
 from icfusion_model.network.deformable import POINTS, REACH, DeformableAttention
-from icfusion_model.network.encoder import RepVgg
+from icfusion_model.network.encoder import CspBlock, HybridEncoder, RepVgg
 from icfusion_model.network.layers import ConvNorm, to_tokens
 from icfusion_model.serving import Served
 
@@ -23,6 +24,9 @@ def for_inference(network: ICFusion) -> Served:
     stem.weight = nn.Parameter(stem.get_parameter("weight").sum(dim=1, keepdim=True))
     network.as_colour = nn.Identity()
 
+    for backbone in (network.rgb, network.ir):
+        _pool_before_relu(backbone)
+    _convolve_before_upsampling(network.encoder)
     _rewrite(network)
     return Served(network).eval().requires_grad_(False)
 
@@ -42,6 +46,20 @@ def _rewrite(parent: nn.Module) -> None:
             _rewrite(child)
 
 
+def _pool_before_relu(backbone: ResNet) -> None:
+    """The order does not matter, and the pooled map is a quarter of the size."""
+    last = backbone.stem[-1]
+    assert isinstance(last, ConvNorm)
+    backbone.pool, last.activation = nn.Sequential(backbone.pool, last.activation), nn.Identity()
+
+
+def _convolve_before_upsampling(encoder: HybridEncoder) -> None:
+    encoder.upsample = nn.Identity()
+    for level, block in enumerate(encoder.top_down):
+        assert isinstance(block, CspBlock)
+        encoder.top_down[level] = _UpsamplingCsp(block)
+
+
 def _widen_groups(conv: nn.Conv2d) -> None:
     """Merge narrow groups, with zeros between them: kernels for wide ones are much faster."""
     merged = min(conv.groups, _GROUP_WIDTH // conv.weight.shape[1])
@@ -59,6 +77,33 @@ def plain_conv(weight: Tensor, bias: Tensor, stride: int = 1) -> nn.Conv2d:
     return conv
 
 
+class _UpsamplingCsp(nn.Module):
+    """A top-down merge whose 1x1 convolutions read the coarse map before it is upsampled."""
+
+    def __init__(self, original: CspBlock) -> None:
+        super().__init__()
+        self.entry, self.bypass = _TwoSizes(original.entry), _TwoSizes(original.bypass)
+        self.blocks = original.blocks
+
+    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
+        merged: Tensor = self.blocks(self.entry(coarse, fine)) + self.bypass(coarse, fine)
+        return merged
+
+
+class _TwoSizes(nn.Module):
+    def __init__(self, original: ConvNorm) -> None:
+        super().__init__()
+        weight, bias = original.folded()
+        for_coarse, for_fine = weight.chunk(2, dim=1)
+        self.coarse = plain_conv(for_coarse, torch.zeros_like(bias))
+        self.fine, self.activation = plain_conv(for_fine, bias), original.activation
+
+    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
+        upsampled = F.interpolate(self.coarse(coarse), scale_factor=2.0)
+        activated: Tensor = self.activation(self.fine(fine) + upsampled)
+        return activated
+
+
 class GatheringAttention(nn.Module):
     """Deformable attention that gathers each point's four neighbours itself.
 
@@ -70,10 +115,13 @@ class GatheringAttention(nn.Module):
         super().__init__()
         self.heads = original.heads
         self.offsets, self.weights = original.offsets, original.weights
-        self.value, self.output = original.value, original.output
+        # As a convolution, it has fast kernels in INT8 too.
+        self.value = plain_conv(original.value.weight[..., None, None], original.value.bias)
+        self.output = original.output
 
     def forward(self, queries: Tensor, boxes: Tensor, maps: list[Tensor]) -> Tensor:
-        values = self.value(torch.cat([to_tokens(level) for level in maps], dim=1))
+        in_a_row = torch.cat([to_tokens(level) for level in maps], dim=1)[:, None]
+        values = to_tokens(self.value(in_a_row.permute(0, 3, 1, 2)))
         batch, tokens, _ = values.shape
         rows, weights = self.taps(queries, boxes, [level.shape[2:] for level in maps])
         rows = rows + torch.arange(batch, device=rows.device, dtype=rows.dtype)[

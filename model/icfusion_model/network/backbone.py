@@ -47,7 +47,7 @@ class ResNet(nn.Module):
             )
         else:
             self.stem = nn.Sequential(ConvNorm(3, 64, 7, 2, nn.ReLU))
-        self.pool = nn.MaxPool2d(3, 2, 1)
+        self.pool: nn.Module = nn.MaxPool2d(3, 2, 1)
 
         self.stages = nn.ModuleList()
         channels = 64

@@ -79,6 +79,7 @@ class HybridEncoder(nn.Module):
         self.projections = nn.ModuleList(ConvNorm(inputs, width) for inputs in config.ir.channels)
         self.transformer = TransformerLayer(config)
         self.laterals = nn.ModuleList(ConvNorm(width, width, 1, 1, nn.SiLU) for _ in steps)
+        self.upsample: nn.Module = nn.Upsample(scale_factor=2.0)
         self.top_down = nn.ModuleList(CspBlock(width, config.csp_depth) for _ in steps)
         self.downsamples = nn.ModuleList(ConvNorm(width, width, 3, 2, nn.SiLU) for _ in steps)
         self.bottom_up = nn.ModuleList(CspBlock(width, config.csp_depth) for _ in steps)
@@ -91,7 +92,7 @@ class HybridEncoder(nn.Module):
         coarser = []
         for lateral, merge in zip(self.laterals, self.top_down, strict=True):
             coarser.append(lateral(x))
-            x = merge(F.interpolate(coarser[-1], scale_factor=2.0), finer.pop())
+            x = merge(self.upsample(coarser[-1]), finer.pop())
 
         encoded = [x]
         for downsample, merge in zip(self.downsamples, self.bottom_up, strict=True):

@@ -4,6 +4,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, numpy_helper
 
+_KEEPING_THE_SIGN = ("MaxPool", "AveragePool", "QuantizeLinear", "DequantizeLinear")
+
 
 def is_grouped(node: onnx.NodeProto) -> bool:
     return node.op_type == "Conv" and any(a.name == "group" and a.i > 1 for a in node.attribute)
@@ -37,6 +39,21 @@ def widen_weights(model: onnx.ModelProto) -> onnx.ModelProto:
         else:
             nodes.append(node)
     return with_nodes(model, nodes)
+
+
+def unsigned_after_relu(model: onnx.ModelProto) -> onnx.ModelProto:
+    """A quantised map that is never negative gets all 256 levels, in steps of half the size."""
+    weights, positive = {weight.name: weight for weight in model.graph.initializer}, set()
+    for node in model.graph.node:
+        reads_positive = bool(node.input) and node.input[0] in positive
+        if node.op_type == "Relu" or (node.op_type in _KEEPING_THE_SIGN and reads_positive):
+            positive.add(node.output[0])
+        if node.op_type == "QuantizeLinear" and reads_positive:
+            step, zero = (weights[name] for name in node.input[1:])
+            halved = np.asarray(numpy_helper.to_array(step) / 2)
+            step.CopyFrom(numpy_helper.from_array(halved, step.name))
+            zero.CopyFrom(numpy_helper.from_array(np.zeros((), np.uint8), zero.name))
+    return model
 
 
 def with_nodes(model: onnx.ModelProto, nodes: list[onnx.NodeProto]) -> onnx.ModelProto:

@@ -17,7 +17,9 @@ import openvino as ov
 from icfusion._cores import usable_cores
 from icfusion.errors import BackendError
 from icfusion.runtime.engine import INPUTS, OUTPUTS, Batch, Choice, Outputs
+from icfusion.runtime.graphs import unsigned_after_relu
 from icfusion.runtime.model_file import ModelFile
+from icfusion.runtime.winograd import use_winograd
 
 log = logging.getLogger(__name__)
 
@@ -77,12 +79,16 @@ class OpenVinoEngine:
     def __init__(self, model: ModelFile, choice: Choice) -> None:
         if choice.precision == "bf16" and not has_bf16():
             raise BackendError("this processor has no BF16 instructions")
-        core = shared_core()
-        graph = core.read_model(model.content)
+        content = model.content
+        if choice.precision == "int8":
+            content = unsigned_after_relu(model.graph()).SerializeToString()
+        graph = shared_core().read_model(content)
         graph.reshape({name: [1, *list(graph.input(name).partial_shape)[1:]] for name in INPUTS})
         reduced = choice.precision != "fp32" and has_bf16()
         if reduced:
-            graph = _keeping_fp32(core, graph, {*model.metadata.fp32_nodes, *OUTPUTS})
+            graph = _keeping_fp32(graph, {*model.metadata.fp32_nodes, *OUTPUTS})
+        elif choice.precision == "fp32":
+            use_winograd(graph)
         cores = usable_cores()
         self.callers = min(cores, max(2, cores // _CORES_A_STREAM))
         self._alone = self._together = _Compiled(graph, reduced, 1)
@@ -117,7 +123,7 @@ class OpenVinoEngine:
             self._together = streams
 
 
-def _keeping_fp32(core: ov.Core, graph: ov.Model, names: Collection[str]) -> ov.Model:
+def _keeping_fp32(graph: ov.Model, names: Collection[str]) -> ov.Model:
     """Mark nodes as `precise`. Python cannot set that attribute, but OpenVINO's XML can."""
     with TemporaryDirectory() as folder:
         path = Path(folder, "model.xml")
@@ -128,4 +134,4 @@ def _keeping_fp32(core: ov.Core, graph: ov.Model, names: Collection[str]) -> ov.
             if (notes := layer.find("rt_info")) is None:
                 notes = ElementTree.SubElement(layer, "rt_info")
             ElementTree.SubElement(notes, "attribute", name="precise", version="0")
-    return core.read_model(ElementTree.tostring(layout), weights)
+    return shared_core().read_model(ElementTree.tostring(layout), weights)
