@@ -157,7 +157,7 @@ def cameras():
     busy = encoded("busy", lambda s: [cv2.resize(f, (640, 480)) for f in footage("smoke", s)])
     still = [encoded(f"still{n}", lambda s, n=n: held(road_frame(30 * n, s), 10)) for n in range(4)]
     rows, seconds = [], 20
-    for count, motion in ((11, False), (11, True), (25, True), (40, True)):
+    for count, motion in ((11, False), (11, True), (18, True), (25, True)):
         files = [busy, *(still[n % len(still)] for n in range(count))]
         tables = {
             str(n): {f"{s}_source": path for s, path in each.items()} | {"motion": motion}

@@ -116,7 +116,7 @@ def nine(detector, pairs):
 def shapes(detector, pairs):
     """Where `auto` adds views, and just short of that."""
     ways = {name: way for name, way in usual_ways(detector).items() if "slicer" not in name}
-    for columns, rows in ((2, 1), (4, 1)):
+    for columns, rows in ((2, 1), (4, 1), (1, 2), (1, 4)):
         joined_pairs(detector, pairs[::2], columns, rows, ways)
 
 

@@ -16,7 +16,8 @@ from icfusion.runtime.engine import Frames
 from icfusion.runtime.graphs import with_nodes
 from icfusion_export.running import values_of
 
-_LEVELS = 127  # on each side of zero
+_MAP_LEVELS = 127  # on each side of zero
+_WEIGHT_LEVELS = 63  # x86 without VNNI adds two products in 16 bits, which more would overflow
 _LEAST_CHANNELS = 16  # that a kernel reads: stems and depthwise layers gain nothing
 _SHORTCUTS = ("Add", "AveragePool")
 
@@ -49,7 +50,7 @@ def insert_qdq(model: onnx.ModelProto, pairs: Iterable[tuple[Frames, Frames]]) -
             node.input[:] = [f"{name}/rounded" if name in maps else name for name in node.input]
         nodes.append(node)
         for name in maps.keys() & node.output:
-            nodes += _round_trip(graph, name, np.asarray(maps[name].peak / _LEVELS))
+            nodes += _round_trip(graph, name, np.asarray(maps[name].peak / _MAP_LEVELS))
     return with_nodes(model, nodes)
 
 
@@ -72,8 +73,8 @@ def _quantise_weights(
 ) -> list[NodeProto]:
     """With a step for each output channel. The bias takes back what rounding adds to its mean."""
     exact = weights[conv.input[1]]
-    steps = np.abs(exact).max(axis=(1, 2, 3), keepdims=True).clip(1e-12) / _LEVELS
-    rounded = steps * rounded_by_kernel(exact / steps).clip(-_LEVELS, _LEVELS)
+    steps = np.abs(exact).max(axis=(1, 2, 3), keepdims=True).clip(1e-12) / _WEIGHT_LEVELS
+    rounded = steps * rounded_by_kernel(exact / steps).clip(-_WEIGHT_LEVELS, _WEIGHT_LEVELS)
 
     inputs = exact.shape[1]
     means_by_group = input_means.reshape(-1, inputs, 1)

@@ -26,7 +26,7 @@ def for_inference(network: ICFusion) -> Served:
 
     for backbone in (network.rgb, network.ir):
         _pool_before_relu(backbone)
-    _convolve_before_upsampling(network.encoder)
+    _merge_without_joining(network.encoder)
     _rewrite(network)
     return Served(network).eval().requires_grad_(False)
 
@@ -53,11 +53,12 @@ def _pool_before_relu(backbone: ResNet) -> None:
     backbone.pool, last.activation = nn.Sequential(backbone.pool, last.activation), nn.Identity()
 
 
-def _convolve_before_upsampling(encoder: HybridEncoder) -> None:
+def _merge_without_joining(encoder: HybridEncoder) -> None:
     encoder.upsample = nn.Identity()
-    for level, block in enumerate(encoder.top_down):
-        assert isinstance(block, CspBlock)
-        encoder.top_down[level] = _UpsamplingCsp(block)
+    for blocks, upsamples in ((encoder.top_down, True), (encoder.bottom_up, False)):
+        for level, block in enumerate(blocks):
+            assert isinstance(block, CspBlock)
+            blocks[level] = _UnjoinedCsp(block, upsamples)
 
 
 def _widen_groups(conv: nn.Conv2d) -> None:
@@ -77,30 +78,36 @@ def plain_conv(weight: Tensor, bias: Tensor, stride: int = 1) -> nn.Conv2d:
     return conv
 
 
-class _UpsamplingCsp(nn.Module):
-    """A top-down merge whose 1x1 convolutions read the coarse map before it is upsampled."""
+class _UnjoinedCsp(nn.Module):
+    """A merge that convolves its two maps apart, and adds the results.
 
-    def __init__(self, original: CspBlock) -> None:
+    A coarse map is then convolved before it is upsampled. And OpenVINO 2026, in INT8, rounds
+    a concatenation that a convolution reads far too coarsely.
+    """
+
+    def __init__(self, original: CspBlock, upsamples: bool) -> None:
         super().__init__()
-        self.entry, self.bypass = _TwoSizes(original.entry), _TwoSizes(original.bypass)
+        self.entry = _TwoMapConv(original.entry, upsamples)
+        self.bypass = _TwoMapConv(original.bypass, upsamples)
         self.blocks = original.blocks
 
-    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
-        merged: Tensor = self.blocks(self.entry(coarse, fine)) + self.bypass(coarse, fine)
+    def forward(self, other: Tensor, resident: Tensor) -> Tensor:
+        merged: Tensor = self.blocks(self.entry(other, resident)) + self.bypass(other, resident)
         return merged
 
 
-class _TwoSizes(nn.Module):
-    def __init__(self, original: ConvNorm) -> None:
+class _TwoMapConv(nn.Module):
+    def __init__(self, original: ConvNorm, upsamples: bool) -> None:
         super().__init__()
         weight, bias = original.folded()
-        for_coarse, for_fine = weight.chunk(2, dim=1)
-        self.coarse = plain_conv(for_coarse, torch.zeros_like(bias))
-        self.fine, self.activation = plain_conv(for_fine, bias), original.activation
+        for_other, for_resident = weight.chunk(2, dim=1)
+        self.other = plain_conv(for_other, torch.zeros_like(bias))
+        self.resample = nn.Upsample(scale_factor=2.0) if upsamples else nn.Identity()
+        self.resident, self.activation = plain_conv(for_resident, bias), original.activation
 
-    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
-        upsampled = F.interpolate(self.coarse(coarse), scale_factor=2.0)
-        activated: Tensor = self.activation(self.fine(fine) + upsampled)
+    def forward(self, other: Tensor, resident: Tensor) -> Tensor:
+        total = self.resample(self.other(other)) + self.resident(resident)
+        activated: Tensor = self.activation(total)
         return activated
 
 

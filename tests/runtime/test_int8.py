@@ -35,13 +35,21 @@ def test_it_serves(folder, backend):
     assert_finds_the_sample(detector.detect(RGB, IR).detections)
 
 
+def test_no_concatenation_is_quantised_since_openvino_rounds_those_to_whole_numbers(folder):
+    nodes = read_model_file(folder / "int8.onnx").graph().graph.node
+    quantised_tensors = {node.input[0] for node in nodes if node.op_type == "QuantizeLinear"}
+    makers = {node.op_type for node in nodes if node.output[0] in quantised_tensors}
+    assert "Relu" in makers
+    assert "Concat" not in makers
+
+
 def test_it_builds_in_tensorrt(folder):
     trt = pytest.importorskip("tensorrt_rtx")
     assert len(build_plan(trt, read_model_file(folder / "int8.onnx"), "int8")) > 5e6
 
 
 def test_a_loss_of_accuracy_is_refused(folder, monkeypatch):
-    monkeypatch.setattr(qdq, "_LEVELS", 1)
+    monkeypatch.setattr(qdq, "_MAP_LEVELS", 1)
     model = read_model_file(STARTER)
     settings = Int8(Reader().read(folder / "data", FOR_SCORING))
     with pytest.raises(ModelError, match="--accept-loss"):
@@ -102,3 +110,10 @@ def test_a_map_that_can_be_negative_keeps_its_sign():
     model = qdq.insert_qdq(one_convolution(np.ones((32, 32, 1, 1), np.float32), "Tanh"), [frames])
     scores = run_graph(unsigned_after_relu(model), *(each[None] for each in frames)).scores
     assert scores == pytest.approx(np.full_like(scores, 32 * np.tanh(-1)), rel=0.01)
+
+
+def test_the_largest_products_do_not_overflow_on_this_processor():
+    frames = [np.ones((32, 4, 4), np.float32)] * 2
+    model = qdq.insert_qdq(one_convolution(np.ones((32, 32, 1, 1), np.float32), "Relu"), [frames])
+    scores = run_graph(unsigned_after_relu(model), *(each[None] for each in frames)).scores
+    assert scores == pytest.approx(np.full_like(scores, 32), rel=0.01)
