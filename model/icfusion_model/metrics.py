@@ -71,10 +71,12 @@ def score(dataset: Dataset, found: Sequence[Found]) -> Metrics:
         for entries in (truths, guesses)
     )
     evaluation = COCOeval_faster(truth, answer, "bbox", print_function=lambda *_: None)
+    # Objects of all sizes, and 100 boxes a frame. COCO's other cases would only cost time.
+    asked = evaluation.params
+    asked.areaRng, asked.areaRngLbl, asked.maxDets = asked.areaRng[:1], ["all"], [100]
     evaluation.evaluate()
     evaluation.accumulate()
-    # The last two axes choose objects of all sizes, and 100 boxes a frame.
-    precision, scores = (evaluation.eval[key][..., 0, -1] for key in ("precision", "scores"))
+    precision, scores = (evaluation.eval[key][..., 0, 0] for key in ("precision", "scores"))
     present = np.flatnonzero(precision[0, 0] >= 0)
     labels = tuple(dataset.labels[index] for index in present)
     return Metrics(labels, precision[..., present], scores[0][:, present])
@@ -107,8 +109,8 @@ def overlaps(a: NDArray[np.floating], b: NDArray[np.floating]) -> NDArray[np.flo
 def coco_box(
     image: int, label: int, corners: NDArray[np.floating], size: tuple[int, int], **more: float
 ) -> dict[str, Any]:
-    x1, y1, x2, y2 = (corners * np.tile(size, 2)).tolist()
-    box = [x1, y1, x2 - x1, y2 - y1]
+    (x1, y1, x2, y2), (width, height) = corners.tolist(), size
+    box = [x1 * width, y1 * height, (x2 - x1) * width, (y2 - y1) * height]
     return {
         "image_id": image,
         "category_id": int(label),
