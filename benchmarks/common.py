@@ -48,8 +48,8 @@ def exported(name, checkpoint, int8=False):
         settings = None
         if int8:
             data = Reader().read(ROAD_VAL, FOR_SCORING)
-            step = 15 if checkpoint is paper_checkpoint else 1  # it has no accuracy to measure
-            settings = Int8(replace(data, examples=data.examples[::step]), accepted_loss=100)
+            # A few pairs do, since untrained weights have no accuracy to measure.
+            settings = Int8(replace(data, examples=data.examples[::15]), accepted_loss=100)
         export(checkpoint(), path, int8=settings)
 
     return made(name, make)

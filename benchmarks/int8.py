@@ -2,9 +2,8 @@
 
 from functools import partial
 
-from benchmarks.common import LABELS, ROAD_VAL, exported, interleaved, print_table
+from benchmarks.common import LABELS, ROAD_VAL, interleaved, print_table
 from icfusion import Detector
-from icfusion_model.checkpoint import STARTER_CHECKPOINT, load_checkpoint
 from icfusion_model.data.reader import FOR_SCORING, Reader
 from icfusion_model.evaluation import find_all, local
 from icfusion_model.metrics import loss_interval, score
@@ -12,11 +11,7 @@ from tests.support import SHARED
 
 
 def main():
-    starter = partial(load_checkpoint, STARTER_CHECKPOINT)
-    detectors = {
-        "fp32": Detector(precision="fp32"),
-        "int8": Detector(exported("starter-int8.onnx", starter, int8=True)),
-    }
+    detectors = {precision: Detector(precision=precision) for precision in ("fp32", "int8")}
     rows = []
     for folder in (ROAD_VAL, SHARED / "data/other_cameras"):
         dataset = Reader().read(folder, FOR_SCORING).in_terms_of(LABELS)

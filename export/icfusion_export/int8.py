@@ -1,5 +1,6 @@
 """An INT8 model file: calibrated on a data set, and accepted only if it scores well on it."""
 
+import copy
 import logging
 from dataclasses import dataclass, replace
 
@@ -13,7 +14,7 @@ from icfusion.runtime.graphs import widen_weights
 from icfusion.runtime.loading import load_model
 from icfusion.runtime.model_file import Metadata, ModelFile, pack
 from icfusion.runtime.probe import deviation
-from icfusion_export.qdq import insert_qdq
+from icfusion_export.calibration import calibrate
 from icfusion_export.running import run_graph
 from icfusion_model.data.dataset import Dataset
 from icfusion_model.evaluation import find_all, local
@@ -30,6 +31,8 @@ class Int8:
     dataset: Dataset
     accepted_loss: float = 1.0
     """In points of mAP."""
+    keeps_float: bool = False
+    """Whether the file holds the float graph and a calibration, and so runs in either form."""
 
     def for_labels(self, labels: tuple[str, ...]) -> Int8:
         if not self.dataset.used_labels:
@@ -40,21 +43,22 @@ class Int8:
 def quantised(model: onnx.ModelProto, metadata: Metadata, settings: Int8) -> ModelFile:
     dataset, spec, probe = settings.dataset, metadata.description.input, metadata.probe
     log.info("Scoring FP32")
-    before = _found(pack(model, metadata), dataset)
+    before = _found(pack(model, metadata), dataset, "fp32")
 
     log.info("Calibrating")
     chosen = dataset.examples[:: max(1, len(dataset.examples) // _CALIBRATION_PAIRS)]
     pairs = (prepare(example.rgb, example.ir, spec, dataset.profile) for example in chosen)
-    model = insert_qdq(widen_weights(model), ((pair.rgb, pair.ir) for pair in pairs))
-
+    calibration = calibrate(widen_weights(copy.deepcopy(model)), ((p.rgb, p.ir) for p in pairs))
+    metadata = metadata.model_copy(update={"calibration": calibration})
     # One value rounded the other way sends INT8 engines apart, about as far as each is from FP32.
-    noise = deviation(run_graph(model, *probe.frames()), probe.answer())
-    tolerance = max(_MARGIN * noise, probe.tolerances["bf16"])
-    probe = probe.model_copy(update={"tolerances": {"int8": tolerance}})
-    packed = pack(model, metadata.model_copy(update={"quantised": True, "probe": probe}))
+    answer = run_graph(pack(model, metadata).in_int8().graph(), *probe.frames())
+    tolerance = max(_MARGIN * deviation(answer, probe.answer()), probe.tolerances["bf16"])
+    probe = probe.model_copy(update={"tolerances": probe.tolerances | {"int8": tolerance}})
+    calibrated = pack(model, metadata.model_copy(update={"probe": probe}))
+    packed = calibrated if settings.keeps_float else calibrated.in_int8()
 
     log.info("Scoring INT8")
-    after = _found(packed, dataset)
+    after = _found(packed, dataset, "int8")
     full, reduced = (score(dataset, found).summary()["mAP"] for found in (before, after))
     low, high = loss_interval(dataset, before, after) if full > 0 else (0.0, 0.0)
     verdict = (
@@ -67,6 +71,5 @@ def quantised(model: onnx.ModelProto, metadata: Metadata, settings: Int8) -> Mod
     return packed
 
 
-def _found(model: ModelFile, dataset: Dataset) -> list[Found]:
-    precision: Precision = "int8" if model.metadata.quantised else "fp32"
+def _found(model: ModelFile, dataset: Dataset, precision: Precision) -> list[Found]:
     return find_all(local(Detector(load_model(model, "openvino", precision))), dataset)

@@ -5,10 +5,12 @@ from onnx import TensorProto, helper, numpy_helper
 
 from icfusion import Detector
 from icfusion.errors import ModelError
+from icfusion.runtime import qdq
 from icfusion.runtime.graphs import unsigned_after_relu
 from icfusion.runtime.model_file import STARTER, read_model_file
 from icfusion.runtime.tensorrt_build import build_plan
-from icfusion_export import Int8, qdq
+from icfusion_export import Int8
+from icfusion_export.calibration import calibrate
 from icfusion_export.int8 import quantised
 from icfusion_export.running import run_graph
 from icfusion_model.checkpoint import STARTER_CHECKPOINT
@@ -41,6 +43,14 @@ def test_no_concatenation_is_quantised_since_openvino_rounds_those_to_whole_numb
     makers = {node.op_type for node in nodes if node.output[0] in quantised_tensors}
     assert "Relu" in makers
     assert "Concat" not in makers
+
+
+@pytest.mark.parametrize("precision", ["int8", "fp32"])
+def test_the_starter_runs_in_either_form_under_one_id(precision):
+    detector = Detector(precision=precision, device="cpu")
+    assert detector.model.choice.precision == precision
+    assert detector.model.id == read_model_file(STARTER).id
+    assert_finds_the_sample(detector.detect(RGB, IR).detections)
 
 
 def test_it_builds_in_tensorrt(folder):
@@ -86,6 +96,10 @@ def one_convolution(kernel, activation):
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=10)
 
 
+def quantised_on(model, pair):
+    return qdq.insert_qdq(model, calibrate(model, [pair]))
+
+
 @pytest.mark.parametrize("group_width", [16, 32])
 def test_quantising_shifts_no_channel_and_a_relu_s_map_gets_finer_steps(group_width):
     rng = np.random.default_rng(group_width)
@@ -93,7 +107,7 @@ def test_quantising_shifts_no_channel_and_a_relu_s_map_gets_finer_steps(group_wi
     frames = [(rng.uniform(0, 3, (32, 1, 1)) + rng.random((1, 32, 64, 64))).astype(np.float32)] * 2
     model = one_convolution(kernel, "Relu")
     exact = run_graph(model, *frames).scores
-    qdq.insert_qdq(model, [[each[0] for each in frames]])
+    quantised_on(model, [each[0] for each in frames])
 
     def errors():
         session = onnxruntime.InferenceSession(model.SerializeToString())
@@ -107,13 +121,13 @@ def test_quantising_shifts_no_channel_and_a_relu_s_map_gets_finer_steps(group_wi
 
 def test_a_map_that_can_be_negative_keeps_its_sign():
     frames = [np.full((32, 4, 4), -1, np.float32)] * 2
-    model = qdq.insert_qdq(one_convolution(np.ones((32, 32, 1, 1), np.float32), "Tanh"), [frames])
+    model = quantised_on(one_convolution(np.ones((32, 32, 1, 1), np.float32), "Tanh"), frames)
     scores = run_graph(unsigned_after_relu(model), *(each[None] for each in frames)).scores
     assert scores == pytest.approx(np.full_like(scores, 32 * np.tanh(-1)), rel=0.01)
 
 
 def test_the_largest_products_do_not_overflow_on_this_processor():
     frames = [np.ones((32, 4, 4), np.float32)] * 2
-    model = qdq.insert_qdq(one_convolution(np.ones((32, 32, 1, 1), np.float32), "Relu"), [frames])
+    model = quantised_on(one_convolution(np.ones((32, 32, 1, 1), np.float32), "Relu"), frames)
     scores = run_graph(unsigned_after_relu(model), *(each[None] for each in frames)).scores
     assert scores == pytest.approx(np.full_like(scores, 32), rel=0.01)

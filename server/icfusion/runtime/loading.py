@@ -69,12 +69,13 @@ def load_model(
     device: str | None = None,
 ) -> LoadedModel:
     model = source if isinstance(source, ModelFile) else read_model_file(source or STARTER)
-    options = choices(backend, precision, device, quantised=model.metadata.quantised)
+    about = model.metadata
+    quantised = about.quantised or (precision == "int8" and bool(about.calibration))
+    options = choices(backend, precision, device, quantised=quantised)
     if precision == "auto" and any(choice.precision == "bf16" for choice in options):
         from icfusion.runtime.openvino_engine import has_bf16
 
         options = [choice for choice in options if choice.precision != "bf16" or has_bf16()]
-    about = model.metadata
     return first_sound(options, partial(_open, model), about.probe, about.description, model.id)
 
 
@@ -166,6 +167,8 @@ def first_sound(
 def _open(model: ModelFile, choice: Choice) -> Engine:
     kind = _BACKENDS[choice.backend]
     module, name = kind.engine.split(".")
+    if choice.precision == "int8":
+        model = model.in_int8()
     try:
         engine: Engine = getattr(import_module(f"icfusion.runtime.{module}"), name)(model, choice)
     except ModuleNotFoundError as error:

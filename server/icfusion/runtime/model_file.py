@@ -8,12 +8,14 @@ from pathlib import Path
 
 import onnx
 from google.protobuf.message import DecodeError
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from icfusion._values import Value, explain
 from icfusion.errors import ModelError
 from icfusion.runtime.description import Description
+from icfusion.runtime.graphs import widen_weights
 from icfusion.runtime.probe import Probe
+from icfusion.runtime.qdq import Calibration, insert_qdq
 
 FORMAT_VERSION = 1
 METADATA_KEY = "icfusion"
@@ -25,6 +27,8 @@ class Metadata(Value):
     format: int = FORMAT_VERSION
     description: Description
     quantised: bool = False
+    calibration: Calibration = Field(default={}, exclude_if=lambda calibration: not calibration)
+    """Of a file that is not quantised. With it, the graph can be quantised as it is loaded."""
     fp32_nodes: tuple[str, ...]
     """The nodes that need more digits than any 16-bit type has: boxes, positions and ranks."""
     wide_nodes: tuple[str, ...]
@@ -48,6 +52,12 @@ class ModelFile:
     def graph(self) -> onnx.ModelProto:
         """A fresh copy, free to be changed."""
         return onnx.load_model_from_string(self.content)
+
+    def in_int8(self) -> ModelFile:
+        if self.metadata.quantised:
+            return self
+        graph = insert_qdq(widen_weights(self.graph()), self.metadata.calibration)
+        return pack(graph, self.metadata.model_copy(update={"quantised": True, "calibration": {}}))
 
 
 def content_id(content: bytes) -> str:

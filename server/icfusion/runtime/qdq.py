@@ -3,18 +3,16 @@
 Everything is symmetric INT8, which is all that TensorRT takes.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import onnx
 from numpy.typing import NDArray
 from onnx import GraphProto, NodeProto, helper, numpy_helper
 
-from icfusion.runtime.engine import Frames
+from icfusion._values import Value
 from icfusion.runtime.graphs import with_nodes
-from icfusion_export.running import values_of
+from icfusion.runtime.probe import Array
 
 _MAP_LEVELS = 127  # on each side of zero
 _WEIGHT_LEVELS = 63  # x86 without VNNI adds two products in 16 bits, which more would overflow
@@ -24,23 +22,26 @@ _SHORTCUTS = ("Add", "AveragePool")
 Floats = NDArray[np.float32]
 
 
-class _Calibration(NamedTuple):
-    """Of a map that a convolution reads."""
-
+class MapStatistics(Value):
     peak: float
     """A typical frame's, not the worst one's: a rare value matters less than resolution."""
-    channel_means: Floats
+    channel_means: Array
 
 
-def insert_qdq(model: onnx.ModelProto, pairs: Iterable[tuple[Frames, Frames]]) -> onnx.ModelProto:
+Calibration = dict[str, MapStatistics]
+"""By name, the maps that the quantisable convolutions read."""
+
+
+def quantisable(graph: GraphProto) -> list[NodeProto]:
+    shapes = {weight.name: weight.dims for weight in graph.initializer}
+    convs = [node for node in graph.node if node.op_type == "Conv"]
+    return [conv for conv in convs if shapes[conv.input[1]][1] >= _LEAST_CHANNELS]
+
+
+def insert_qdq(model: onnx.ModelProto, maps: Calibration) -> onnx.ModelProto:
     graph = model.graph
     weights = {weight.name: numpy_helper.to_array(weight) for weight in graph.initializer}
-    convs = {
-        node.name: node
-        for node in graph.node
-        if node.op_type == "Conv" and weights[node.input[1]].shape[1] >= _LEAST_CHANNELS
-    }
-    maps = _calibrated(model, sorted({conv.input[0] for conv in convs.values()}), pairs)
+    convs = {conv.name: conv for conv in quantisable(graph)}
     nodes = []
     for conv in convs.values():
         nodes += _quantise_weights(graph, conv, weights, maps[conv.input[0]].channel_means)
@@ -52,20 +53,6 @@ def insert_qdq(model: onnx.ModelProto, pairs: Iterable[tuple[Frames, Frames]]) -
         for name in maps.keys() & node.output:
             nodes += _round_trip(graph, name, np.asarray(maps[name].peak / _MAP_LEVELS))
     return with_nodes(model, nodes)
-
-
-def _calibrated(
-    model: onnx.ModelProto, names: Sequence[str], pairs: Iterable[tuple[Frames, Frames]]
-) -> dict[str, _Calibration]:
-    peaks, means = defaultdict(list), defaultdict(list)
-    for maps in values_of(model, names, pairs):
-        for name, values in zip(names, maps, strict=True):
-            peaks[name].append(np.abs(values).max(initial=1e-6))
-            means[name].append(values.mean(axis=(0, 2, 3)))
-    return {
-        name: _Calibration(float(np.median(peaks[name])), np.mean(means[name], axis=0))
-        for name in names
-    }
 
 
 def _quantise_weights(
