@@ -91,6 +91,6 @@ def test_each_sensor_alone(clean, alone):
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(strict=True, reason="the starter keeps 82%; see its model card")
+@pytest.mark.xfail(strict=True, reason="the starter keeps 84%; see its model card")
 def test_thermal_alone_keeps_85_per_cent(clean, alone):
     assert alone["ir"] >= 0.85 * clean
