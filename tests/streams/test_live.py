@@ -112,7 +112,7 @@ def test_rtsp_streams_pair_carry_on_alone_and_come_back(clips, tmp_path):
                 until_thermal(server, "ok")
                 paired = events(server, "gate", 10)
             until_thermal(server, "missing")
-            assert state(server)["status"] == "degraded"
+            until_status(server, "degraded")  # once that pair has been through the engine
             alone = events(server, "gate", 3)
             until(lambda: "401" in (state(server, 1)["sources"]["ir"]["error"] or ""))
         assert np.median([abs(event.skew_ms or 0) for event in paired]) <= 20
