@@ -1,6 +1,8 @@
 """This process's place among those that `torchrun` started."""
 
+import ctypes
 import os
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -10,6 +12,9 @@ import torch
 from torch import distributed
 
 from icfusion.errors import ConfigError
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+_KEPT_BYTES = 2**31 - 1
 
 
 class Process(NamedTuple):
@@ -40,6 +45,8 @@ def joined(device_name: str | None) -> Iterator[Process]:
             raise ConfigError("device: PyTorch finds no CUDA GPU here")
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", device.index or 0)))
         torch.cuda.set_device(device)
+    elif platform.libc_ver()[0] == "glibc":
+        _keep_freed_memory()
     if not distributed.is_torchelastic_launched():
         yield Process(device)
         return
@@ -50,3 +57,10 @@ def joined(device_name: str | None) -> Iterator[Process]:
         yield Process(device, distributed.get_rank(), distributed.get_world_size())
     finally:
         distributed.destroy_process_group()
+
+
+def _keep_freed_memory() -> None:
+    """Otherwise every step hands its maps back to the kernel, and the next faults them in again."""
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(_M_MMAP_MAX, 0)
+    mallopt(_M_TRIM_THRESHOLD, _KEPT_BYTES)
