@@ -1,6 +1,5 @@
 """An INT8 model file: calibrated on a data set, and accepted only if it scores well on it."""
 
-import copy
 import logging
 from dataclasses import dataclass, replace
 
@@ -43,12 +42,13 @@ class Int8:
 def quantised(model: onnx.ModelProto, metadata: Metadata, settings: Int8) -> ModelFile:
     dataset, spec, probe = settings.dataset, metadata.description.input, metadata.probe
     log.info("Scoring FP32")
-    before = _found(pack(model, metadata), dataset, "fp32")
+    exact = pack(model, metadata)
+    before = _found(exact, dataset, "fp32")
 
     log.info("Calibrating")
     chosen = dataset.examples[:: max(1, len(dataset.examples) // _CALIBRATION_PAIRS)]
     pairs = (prepare(example.rgb, example.ir, spec, dataset.profile) for example in chosen)
-    calibration = calibrate(widen_weights(copy.deepcopy(model)), ((p.rgb, p.ir) for p in pairs))
+    calibration = calibrate(widen_weights(exact.graph()), ((p.rgb, p.ir) for p in pairs))
     metadata = metadata.model_copy(update={"calibration": calibration})
     # One value rounded the other way sends INT8 engines apart, about as far as each is from FP32.
     answer = run_graph(pack(model, metadata).in_int8().graph(), *probe.frames())
